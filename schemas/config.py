@@ -1,0 +1,125 @@
+"""Settings from a TOML file or a mapping, with every problem told at once."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from .errors import InputError, refuse
+from .metrics import IMPACT_RATIO
+from .names import ALL, suggestion
+from .settings import Settings
+
+SettingsLike = Settings | Mapping[str, Any] | str | Path
+
+
+def load_settings(given: SettingsLike) -> Settings:
+    """Paths in a file are relative to that file; in a mapping, to the working folder."""
+    if isinstance(given, Settings):
+        settings, heading = given, "Settings"
+    elif isinstance(given, Mapping):
+        settings, heading = _validate(given, Path.cwd(), "Settings"), "Settings"
+    else:
+        path = Path(given)
+        settings, heading = _validate(_read(path), path.absolute().parent, str(path)), str(path)
+    refuse(list(dict.fromkeys(_conflicts(settings))), heading)
+    return settings
+
+
+def section_of(annotation: Any) -> type[BaseModel] | None:
+    """The section that a field holds, whether alone, optional, in a list or by name."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(section_of, get_args(annotation))), None)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(
+            f"Cannot read the settings file {path}: {error.strerror}. `fairdrift init DATA` writes one."
+        ) from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not a TOML settings file in UTF-8: {error}") from None
+
+
+def _validate(raw: Mapping[str, Any], folder: Path, heading: str) -> Settings:
+    try:
+        return Settings.model_validate(raw, context={"folder": folder})
+    except ValidationError as error:
+        problems = [_explain(item["loc"], item["type"], item["msg"]) for item in error.errors()]
+    refuse(problems, heading)
+    raise AssertionError("a validation error always has a problem")
+
+
+def _explain(location: tuple[int | str, ...], kind: str, message: str) -> str:
+    key = ".".join(str(part) for part in location if isinstance(part, str) and part != "[key]")
+    section: type[BaseModel] = Settings
+    for part in location[:-1]:
+        if field := section.model_fields.get(str(part)):
+            section = section_of(field.annotation) or section
+    last = str(location[-1]) if location else ""
+    if kind == "extra_forbidden":
+        homes = [
+            f"[{name}]"
+            for name, field in Settings.model_fields.items()
+            if (other := section_of(field.annotation)) and last in other.model_fields
+        ]
+        hint = suggestion(last, section.model_fields) or (f" It belongs under {homes[0]}." if homes else "")
+        return f"`{key}` is not a setting.{hint}"
+    if kind == "missing":
+        field = section.model_fields.get(last)
+        return f"`{key}` is required. {(field and field.description) or ''}".strip()
+    return f"`{key}`: {message.removeprefix('Value error, ')}"
+
+
+def _conflicts(settings: Settings) -> Iterator[str]:
+    """Settings that are each valid but do not fit together."""
+    columns = settings.columns
+    if (columns.outcome is None) == (settings.outcomes is None):
+        yield "Set either `columns.outcome` or an `[outcomes]` source."
+    if columns.id is None and (settings.outcomes or settings.repeats.keep):
+        yield "`columns.id` is required with `[outcomes]` or `[repeats]`."
+    if settings.versions and not columns.version:
+        yield "`[versions]` needs `columns.version`."
+    if settings.baseline_source and not (settings.baseline_source.outcome or columns.outcome):
+        yield "`baseline_source.outcome` is required when outcomes come from a second source."
+    for name in {columns.id, columns.score, columns.outcome, columns.time} & set(columns.labelled):
+        yield f"`{name}` is the id, time, score or outcome, so it cannot be a group or case-mix column."
+    if any(len(set(parts)) < len(parts) for parts in columns.intersections):
+        yield "`columns.intersections` names a column twice in one intersection."
+    for key, names, known in (
+        ("reference", settings.reference, columns.grouping),
+        ("bands", settings.bands, columns.labelled),
+        ("limit.attribute", [x.attribute for x in settings.limit if x.attribute], [ALL, *columns.attributes]),
+    ):
+        for name in names:
+            if name not in known:
+                yield f"`{key}` names `{name}`, which is not listed in `[columns]`.{suggestion(name, known)}"
+    if settings.model.flag_is is None and any(limit.metric == IMPACT_RATIO for limit in settings.limit):
+        yield 'A limit on the adverse impact ratio needs `model.flag_is`: "benefit" or "adverse".'
+    output, state = Path(settings.output.path).resolve(), Path(settings.output.state).resolve()
+    if state.is_relative_to(output):
+        yield "`output.state` is as sensitive as the source: put it outside `output.path`."
+    for version in (None, *settings.versions):
+        yield from _scoring_conflicts(settings, version)
+
+
+def _scoring_conflicts(settings: Settings, version: str | None) -> Iterator[str]:
+    scoring, section = settings.scoring(version), f"versions.{version}" if version else "model"
+    if not scoring.schedule and not settings.columns.decision:
+        yield "`model.threshold` is required: the score that flags a case. Or set `columns.decision`."
+    if any(not scoring.low <= value <= scoring.high for value in scoring.thresholds):
+        yield (
+            f"`{section}.threshold` is outside `{section}.score_range` [{scoring.low:g}, {scoring.high:g}]. "
+            "For scores that are not probabilities, set `score_range`."
+        )
+    if len({start for start, _ in scoring.schedule}) < len(scoring.schedule):
+        yield f"`{section}.threshold_changes` has two thresholds for one day."
+    if scoring.baseline is None and settings.baseline_source is None:
+        yield '`periods.baseline` is required: its first and last day, such as ["2024-01-01", "2024-06-30"].'
+    if settings.periods.baseline and settings.baseline_source:
+        yield "Set either `periods.baseline` or `[baseline_source]`, not both."

@@ -1,0 +1,49 @@
+"""Errors that are told to the user as they stand. Their text never holds a value from a row."""
+
+from .names import MAX_SUBGROUPS
+
+
+class FairdriftError(Exception):
+    """A failure with a message written for the user."""
+
+    exit_status = 1
+
+
+class InputError(FairdriftError):
+    """Bad settings or data. The message names the fault and its remedy."""
+
+    exit_status = 2
+
+
+class SourceUnavailableError(InputError):
+    """A source that is locked, cut short or out of reach, which another try may find whole."""
+
+
+class DeliveryError(FairdriftError):
+    """The tables were published, but a notification or an export did not arrive."""
+
+
+def refuse(problems: list[str], heading: str = "") -> None:
+    """Raise one error for all the problems, if there are any."""
+    if len(problems) == 1:
+        raise InputError(f"{heading}: {problems[0]}" if heading else problems[0])
+    if problems:
+        lines = "".join(f"\n  - {problem}" for problem in problems)
+        raise InputError(f"{heading or 'The input'} has {len(problems)} problems:{lines}")
+
+
+def safe_message(error: BaseException) -> str:
+    """What may be stored or sent about a failure: other libraries' messages can quote rows."""
+    if isinstance(error, FairdriftError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    return f"Unexpected {type(error).__name__}. Run `fairdrift run --direct` to see where it arose."
+
+
+def too_many_subgroups(column: str) -> InputError:
+    return InputError(
+        f"Column `{column}` has too many distinct values to be a group or case-mix column: the limit is "
+        f"{MAX_SUBGROUPS}, and fewer where most rows have their own. If it is an identifier, take it out of "
+        "`[columns]`; if it is a number, band it under `[bands]`."
+    )

@@ -1,0 +1,52 @@
+"""The fixed words of the tables, and the stated limits."""
+
+import difflib
+from collections.abc import Iterable
+from enum import IntEnum
+
+ALL = "(all)"
+MISSING = "(missing)"
+AND = " & "
+
+MAX_SUBGROUPS = 500
+MAX_SLICES = 3000
+MAX_PERIODS = 1100
+MAX_VERSIONS = 50
+MAX_ROWS_PER_PERIOD = 500_000_000
+
+SPANS = ("period", "last_3", "last_12", "baseline", "all")
+SPAN_LENGTHS = {"period": 1, "last_3": 3, "last_12": 12}
+CAUSES = ("stable", "prevalence", "case_mix", "calibration", "mixed", "unclear")
+KINDS = ("fairness", "population", "standing_gap", "limit", "data")
+SEVERITIES = ("info", "warning", "critical")
+STATES = ("open", "acknowledged", "resolved")
+
+
+class Status(IntEnum):
+    """Why a figure is withheld. The lowest that applies is the one published."""
+
+    invalid = 0
+    no_data = 1
+    not_applicable = 2
+    not_observable = 3
+    pending = 4
+    undefined = 5
+    too_few = 6
+    no_baseline = 7
+    no_overlap = 8
+    partial = 9
+    ok = 10
+
+
+STATUSES = tuple(status.name for status in Status)
+
+
+def reaches(severity: str, level: str) -> bool:
+    return SEVERITIES.index(severity) >= SEVERITIES.index(level)
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A "Did you mean" sentence for the nearest known word, or nothing."""
+    by_folded = {name.casefold(): name for name in known}
+    nearest = difflib.get_close_matches(word.casefold(), by_folded, n=1, cutoff=0.6)
+    return f" Did you mean `{by_folded[nearest[0]]}`?" if nearest else ""

@@ -1,0 +1,41 @@
+"""The pandera schema of the input rows, once their columns have been given standard names and types."""
+
+from datetime import date
+from functools import cache
+
+import pandera.polars as pa
+import polars as pl
+
+from .scoring import Scoring
+
+_day, _score = pl.col("day"), pl.col("score")
+# Systems write these days where they have none: 0001-01-01, 1899-12-30, 1900-01-01, 1970-01-01, 9999-12-31.
+DATED = (_day > date(1901, 1, 1)) & (_day != date(1970, 1, 1)) & (_day < date(2900, 1, 1))
+
+
+def row_rules(scoring: Scoring, decision: bool) -> dict[str, pl.Expr]:
+    """What a valid row satisfies. A score or a time fails at most one rule."""
+    rules = {
+        "time_missing": _day.is_not_null(),
+        "time_placeholder": DATED,
+        "score_missing": _score.is_not_null(),
+        "score_not_finite": _score.is_finite(),
+        "score_out_of_range": _score.is_between(scoring.low, scoring.high) | ~_score.is_finite(),
+    }
+    if decision:
+        rules["decision_missing"] = pl.col("decision").is_not_null()
+    return {name: rule.fill_null(True) for name, rule in rules.items()}
+
+
+@cache
+def row_schema(scoring: Scoring, decision: bool) -> pa.DataFrameSchema:
+    """Every rule as one check, so that a clean batch is read once."""
+    valid = pl.all_horizontal(row_rules(scoring, decision).values())
+    return pa.DataFrameSchema(
+        {
+            "day": pa.Column(pl.Date, nullable=True),
+            "score": pa.Column(pl.Float64, nullable=True),
+            "outcome": pa.Column(pl.Int8, nullable=True),
+        },
+        checks=[pa.Check(lambda data: data.lazyframe.select(valid.all()), name="row_rules")],
+    )

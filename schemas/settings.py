@@ -1,0 +1,380 @@
+"""The settings model. Field descriptions are the source of the settings page in the docs."""
+
+import zoneinfo
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, model_validator
+
+from .metrics import IMPACT_RATIO, METRICS, WATCHED
+from .names import AND, suggestion
+from .scoring import Scoring
+
+
+def _beside_file(path: str, info: ValidationInfo) -> str:
+    folder = (info.context or {}).get("folder")
+    return path if folder is None or "://" in path else str(Path(folder) / Path(path).expanduser())
+
+
+def _zone(name: str) -> str:
+    try:
+        zoneinfo.ZoneInfo(name)
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+        hint = suggestion(name, zoneinfo.available_timezones())
+        raise ValueError(f"`{name}` is not a time zone name like America/Chicago.{hint}") from None
+    return name
+
+
+def _rising(values: list[float]) -> list[float]:
+    if sorted(set(values)) != list(values):
+        raise ValueError("the numbers must rise from first to last")
+    return values
+
+
+def _in_order(days: tuple[date, date]) -> tuple[date, date]:
+    if days[0] > days[1]:
+        raise ValueError("the first day must not be after the last")
+    return days
+
+
+def _variable(name: str) -> str:
+    if not name.isidentifier():
+        raise ValueError("give the name of the environment variable that holds the URL, not the URL")
+    return name
+
+
+def _one_of(known: tuple[str, ...]) -> AfterValidator:
+    def check(name: str) -> str:
+        if name not in known:
+            raise ValueError(f"`{name}` is not one of {', '.join(known)}.{suggestion(name, known)}")
+        return name
+
+    return AfterValidator(check)
+
+
+Location = Annotated[str, Field(min_length=1), AfterValidator(_beside_file)]
+Zone = Annotated[str, AfterValidator(_zone)]
+Number = Annotated[float, Field(allow_inf_nan=False, strict=True)]
+Range = Annotated[list[Number], Field(min_length=2, max_length=2), AfterValidator(_rising)]
+Days = Annotated[tuple[date, date], AfterValidator(_in_order)]
+Variable = Annotated[str, AfterValidator(_variable)]
+Label = str | bool | int | float
+FlagWhen = Literal[">", ">=", "<", "<="]
+Severity = Literal["info", "warning", "critical"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, validate_default=True, defer_build=True
+    )
+
+
+class Source(Section):
+    path: Location
+    """Parquet, CSV or TSV (a file, folder, glob or `s3://` address), or a DuckDB file."""
+    table: str | None = None
+    """The table or view in a DuckDB file."""
+    query: str | None = None
+    """A `select` to run in a DuckDB file, in place of `table`."""
+    where: str | None = None
+    """A SQL condition that keeps some rows, such as `age >= 18 and site = 'north'`."""
+    date_format: str | None = None
+    """How dates held as text are written where they are not ISO, such as `%d/%m/%Y`."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark of numbers held as text. Needed only where `1,234` could be read both ways."""
+    encoding: Literal["utf-8", "utf-16", "latin-1"] = "utf-8"
+    """The encoding of CSV files."""
+
+    @model_validator(mode="after")
+    def _one_relation(self) -> Self:
+        if self.table and self.query:
+            raise ValueError("set `table` or `query`, not both")
+        return self
+
+
+class BaselineSource(Source):
+    outcome: str | None = None
+    """Its outcome column, if that is not `columns.outcome`."""
+
+
+class Outcomes(Source):
+    id: str | None = None
+    """Its id column, if that is not `columns.id`."""
+    label: str | None = None
+    """For a table of labels, the outcome column. Without it, every row is a positive event."""
+    event_time: str | None = None
+    """For a table of events, when each happened. Without it, any event with the id counts."""
+    min_lead_hours: Annotated[float, Field(ge=0)] = 0
+    """An event counts only if it falls at least this long after the score."""
+    complete_through: date | None = None
+    """The last day for which the feed has every event. By default, the day of its latest event."""
+    stalled_after_days: Annotated[int, Field(ge=0)] = 60
+    """A feed this far behind opens a data alert, if it holds up a period."""
+    eligible: str | None = None
+    """A SQL condition on the scored rows that can have an outcome, such as `approved = 1`."""
+
+    @model_validator(mode="after")
+    def _one_shape(self) -> Self:
+        if self.label and self.event_time:
+            raise ValueError("set `label` for a table of labels or `event_time` for one of events, not both")
+        return self
+
+
+class Columns(Section):
+    time: str
+    """When the case was scored."""
+    score: str
+    """The model's score."""
+    outcome: str | None = None
+    """0/1, true/false or yes/no; null means not known. Required unless there is an `[outcomes]` source."""
+    groups: list[str] = []
+    """The attributes whose subgroups are compared."""
+    intersections: list[Annotated[list[str], Field(min_length=2)]] = []
+    """Combinations of group columns, such as `[["sex", "race"]]`."""
+    case_mix: list[str] = []
+    """Strata that describe who the cases are. Numeric ones are banded once, from the baseline."""
+    id: str | None = None
+    """What joins outcomes to scores and tells repeated scores apart. Never stored."""
+    version: str | None = None
+    """The model version. Versions are never pooled."""
+    decision: str | None = None
+    """The recorded flag, used in place of the threshold rule."""
+
+    @property
+    def attributes(self) -> dict[str, tuple[str, ...]]:
+        """Each attribute's name, with the columns that make it."""
+        plain = {name: (name,) for name in self.groups}
+        return plain | {AND.join(parts): tuple(parts) for parts in self.intersections}
+
+    @property
+    def grouping(self) -> list[str]:
+        return list(dict.fromkeys(part for parts in self.attributes.values() for part in parts))
+
+    @property
+    def labelled(self) -> list[str]:
+        return list(dict.fromkeys([*self.grouping, *self.case_mix]))
+
+
+class Labels(Section):
+    positive: list[Label] = []
+    """Outcome values that mean positive, such as `["Dead"]`."""
+    negative: list[Label] = []
+    """Outcome values that mean negative."""
+    unknown: list[Label] = []
+    """Outcome values that mean not known, besides null, blank and NA."""
+    flagged: list[Label] = []
+    """Values of the decision column that mean flagged, such as `["declined"]`."""
+    unflagged: list[Label] = []
+    """Values of the decision column that mean not flagged."""
+
+    @model_validator(mode="after")
+    def _in_pairs(self) -> Self:
+        for yes, no in (("positive", "negative"), ("flagged", "unflagged")):
+            ones, zeros = ({str(v).strip().casefold() for v in getattr(self, key)} for key in (yes, no))
+            if bool(ones) != bool(zeros) or ones & zeros:
+                raise ValueError(f"set both `{yes}` and `{no}`, with no value in both")
+        return self
+
+
+class ThresholdChange(Section):
+    since: date
+    """The first day on which it applies."""
+    threshold: Number
+    """The threshold from that day on."""
+
+
+class Model(Section):
+    threshold: Number | None = None
+    """The score that flags a case. Required unless there is a decision column."""
+    flag_when: FlagWhen = ">"
+    """How a score is compared with the threshold. With `<` or `<=`, lower means riskier."""
+    score_range: Range = [0, 1]
+    """The lowest and highest valid score."""
+    outcome_horizon_days: Annotated[float, Field(ge=0, le=36500)]
+    """How long until an outcome is final; 0 if it is known at once."""
+    probability: bool = True
+    """Set to false for a score in 0-1 that is not a probability. Other ranges never are."""
+    miss_cost: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    """The cost of a miss, in false alarms. For probabilities the default is (1 - threshold) / threshold."""
+    flag_is: Literal["benefit", "adverse"] | None = None
+    """Whether a flag helps the case or counts against it. Needed for the adverse impact ratio."""
+    no_score: list[Number] = []
+    """Codes that mean the case was not scored."""
+    threshold_changes: list[ThresholdChange] = []
+    """Later thresholds, such as `[{ since = 2025-03-01, threshold = 0.25 }]`."""
+    corrects_threshold: Number | None = None
+    """The published threshold that `threshold` corrects, so that past figures may be restated."""
+
+
+class Version(Section):
+    threshold: Number | None = None
+    """This version's threshold. With it, `model.threshold_changes` does not apply to the version."""
+    flag_when: FlagWhen | None = None
+    """As in `[model]`."""
+    score_range: Range | None = None
+    """As in `[model]`."""
+    probability: bool | None = None
+    """As in `[model]`."""
+    threshold_changes: list[ThresholdChange] | None = None
+    """As in `[model]`."""
+    corrects_threshold: Number | None = None
+    """As in `[model]`."""
+    baseline: Days | None = None
+    """As in `[periods]`."""
+
+
+class Repeats(Section):
+    keep: Literal["first", "last", "highest", "all"] | None = None
+    """Which score stands for an id that repeats. `highest` is the riskiest; `all` makes each a case."""
+
+
+class Periods(Section):
+    length: Literal["week", "month", "quarter", "year"] = "month"
+    """Weeks start on Monday."""
+    timezone: Zone | None = None
+    """The zone in which periods start; by default the column's own. Naive times stay as they are."""
+    baseline: Days | None = None
+    """First and last day of the periods that drift is measured against. Required without a `[baseline_source]`."""
+
+
+class Adjustment(Section):
+    estimator: Literal["threshold_risk", "density_ratio"] = "threshold_risk"
+    """How adjusted rates are estimated. It changes the tables, never the alerts."""
+
+
+class Validation(Section):
+    max_invalid_share: Annotated[float, Field(ge=0, le=1)] = 0.01
+    """A period with a greater share of invalid rows is `invalid`."""
+
+
+class Privacy(Section):
+    small_count: Annotated[int, Field(ge=0)] = 10
+    """Figures that rest on 1 to this many cases, positives or negatives are withheld."""
+    strict: bool = False
+    """Also withhold small confusion counts, and whatever gives them away by subtraction."""
+
+
+class Alerts(Section):
+    budget: Annotated[float, Field(gt=0, le=0.5)] = 0.02
+    """The share of unchanged periods that may open a `fairness` or `population` alert."""
+    tolerance: dict[Annotated[str, _one_of(WATCHED)], Annotated[float, Field(ge=0)]] = {}
+    """The smallest change that matters, by metric. The default is 0.02, or a quarter of the baseline rate if less."""
+    late_after_days: Annotated[int, Field(ge=0)] = 7
+    """How long after its end an empty period counts as late."""
+
+
+class Limit(Section):
+    metric: Annotated[str, _one_of((*METRICS, IMPACT_RATIO))]
+    """Any metric, or `adverse_impact_ratio`."""
+    min: Number | None = None
+    """Broken when the whole interval is below this."""
+    max: Number | None = None
+    """Broken when the whole interval is above this."""
+    attribute: str | None = None
+    """Only this attribute, or `(all)`. By default, everyone and every subgroup."""
+    severity: Severity = "warning"
+    """The severity of its alerts."""
+
+    @model_validator(mode="after")
+    def _bounded(self) -> Self:
+        if self.min is None and self.max is None:
+            raise ValueError("set `min`, `max` or both")
+        return self
+
+
+class Output(Section):
+    path: Location = "monitoring"
+    """What dashboards and people read. Several models may share it."""
+    state: Location = "monitoring-state"
+    """Counts and alert history. As sensitive as the source; back it up."""
+    archive_days: Annotated[int, Field(ge=0)] | None = None
+    """How long superseded results stay in the archive; 0 keeps no archive. By default, for good."""
+
+
+class Notify(Section):
+    url_env: Variable
+    """The environment variable that holds an Apprise URL."""
+    min_severity: Severity = "warning"
+    """Less severe alerts are not sent."""
+
+
+class Export(Section):
+    format: Literal["parquet", "csv", "excel", "postgres"]
+    """What to write after each run."""
+    path: Location | None = None
+    """The folder for files. By default, `export` in the output folder."""
+    url_env: Variable = "FAIRDRIFT_POSTGRES_URL"
+    """The environment variable that holds the PostgreSQL URL."""
+    db_schema: str = "fairdrift"
+    """The PostgreSQL schema to write to."""
+
+
+class Schedule(Section):
+    cron: str = "0 6 * * *"
+    """When `fairdrift serve` runs the monitor."""
+    timezone: Zone | None = None
+    """The zone of `cron`. By default `periods.timezone`, or else UTC."""
+
+
+class Compute(Section):
+    dask: str | None = None
+    """`local`, or a scheduler's address: the flow then counts files on Dask."""
+    workers: Annotated[int, Field(ge=1)] = 2
+    """The size of a `local` cluster."""
+
+
+class Settings(Section):
+    name: Annotated[str, Field(min_length=1)]
+    """The `model` column of every table."""
+    source: Source | None = None
+    columns: Columns
+    model: Model
+    periods: Periods = Field(default_factory=Periods)
+    reference: dict[str, Label] = {}
+    """The subgroup that others are compared with, by group column. By default the baseline's largest."""
+    bands: dict[str, Annotated[list[Number], Field(min_length=1), AfterValidator(_rising)]] = {}
+    """Edges that band a numeric group or case-mix column, such as `age = [18, 40, 65]`."""
+    labels: Labels = Field(default_factory=Labels)
+    outcomes: Outcomes | None = None
+    repeats: Repeats = Field(default_factory=Repeats)
+    baseline_source: BaselineSource | None = None
+    versions: dict[str, Version] = {}
+    adjustment: Adjustment = Field(default_factory=Adjustment)
+    validation: Validation = Field(default_factory=Validation)
+    privacy: Privacy = Field(default_factory=Privacy)
+    alerts: Alerts = Field(default_factory=Alerts)
+    limit: list[Limit] = []
+    output: Output = Field(default_factory=dict)  # pyright: ignore[reportAssignmentType]
+    notify: list[Notify] = []
+    export: list[Export] = []
+    schedule: Schedule = Field(default_factory=Schedule)
+    compute: Compute = Field(default_factory=Compute)
+
+    def scoring(self, version: str | None = None) -> Scoring:
+        """The rules for one key of `[versions]`; any other version has the model's own."""
+        model, own = self.model, self.versions.get(version or "") or Version()
+        first = model.threshold if own.threshold is None else own.threshold
+        changes = own.threshold_changes
+        if changes is None:
+            changes = model.threshold_changes if own.threshold is None else []
+        later = sorted((change.since, change.threshold) for change in changes)
+        flag_when = own.flag_when or model.flag_when
+        low, high = own.score_range or model.score_range
+        declared = model.probability if own.probability is None else own.probability
+        return Scoring(
+            schedule=() if first is None or self.columns.decision else ((date.min, first), *later),
+            flag_when=flag_when,
+            low=low,
+            high=high,
+            probability=declared and (low, high) == (0, 1) and flag_when.startswith(">"),
+            baseline=own.baseline or self.periods.baseline,
+        )
+
+    @property
+    def miss_cost(self) -> float | None:
+        """One cost for all versions and dates, so that their expected costs can be compared."""
+        threshold = self.model.threshold
+        if self.model.miss_cost is None and self.scoring().probability and threshold and threshold < 1:
+            return (1 - threshold) / threshold
+        return self.model.miss_cost

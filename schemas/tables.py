@@ -1,0 +1,279 @@
+"""The data dictionary: the one source of the tables' schemas, their comments and their page in the docs."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from .metrics import METRICS
+from .names import CAUSES, KINDS, SEVERITIES, SPANS, STATES, STATUSES
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: Literal["text", "date", "time", "integer", "number", "boolean"]
+    meaning: str
+    required: bool = False
+    values: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Table:
+    meaning: str
+    columns: tuple[Column, ...]
+
+
+def _numbers(**meanings: str) -> tuple[Column, ...]:
+    return tuple(Column(name, "number", meaning) for name, meaning in meanings.items())
+
+
+def _interval(prefix: str = "", of: str = "the") -> tuple[Column, ...]:
+    return _numbers(
+        **{f"{prefix}{end}": f"{end.title()} end of {of} 95% interval" for end in ("lower", "upper")}
+    )
+
+
+MODEL = Column("model", "text", "The `name` setting", True)
+VERSION = Column("version", "text", "Model version, or `(all)` without a version column", True)
+ATTRIBUTE = Column(
+    "attribute", "text", "A group column, an intersection such as `sex & race`, or `(all)`", True
+)
+SUBGROUP = Column("subgroup", "text", "Such as `F`, `F & Black`, `(missing)` or `(all)`", True)
+PERIOD = Column("period", "date", "First day of the last period in the span", True)
+SPAN = Column("span", "text", "The periods pooled. Spans overlap: never sum across them", True, SPANS)
+KEY = (
+    MODEL,
+    VERSION,
+    PERIOD,
+    SPAN,
+    ATTRIBUTE,
+    SUBGROUP,
+    Column("first_period", "date", "First day of the first period in the span", True),
+    Column("periods_used", "integer", "Periods in the span that have valid data", True),
+)
+METRIC = Column("metric", "text", "The figure's name", True, tuple(METRICS))
+STATUS = Column("status", "text", "`ok`, `partial`, or why the figures are null", True, STATUSES)
+THRESHOLD = Column("threshold", "number", "The threshold in force; null if it changed within the span")
+OBSERVED = Column("observed_only", "boolean", "Outcomes on one side of the threshold are not seen", True)
+ALERT_ID = Column("alert_id", "text", "Stays the same for the alert's whole life", True)
+SEVERITY = Column("severity", "text", "How urgent it is", True, SEVERITIES)
+
+TABLES = {
+    "metrics": Table(
+        "One figure for one slice and span.",
+        (
+            *KEY,
+            METRIC,
+            THRESHOLD,
+            *_numbers(value="The figure"),
+            *_interval(),
+            Column("numerator", "integer", "For a rate, the cases counted"),
+            Column("denominator", "integer", "The cases that the figure rests on"),
+            OBSERVED,
+            STATUS,
+        ),
+    ),
+    "gaps": Table(
+        "One subgroup's figure set against its reference's.",
+        (
+            *KEY,
+            Column("reference", "text", "The subgroup that it is compared with", True),
+            METRIC,
+            THRESHOLD,
+            *_numbers(difference="Subgroup minus reference"),
+            *_interval(of="the difference's"),
+            *_numbers(ratio="Subgroup over reference"),
+            *_interval("ratio_", "the ratio's"),
+            *_numbers(
+                from_risk_profile="For TPR, FPR, PPV and NPV, the part due to the scores' risk profiles",
+                from_model="The rest: the part due to equal risks being treated differently",
+            ),
+            *_interval("from_model_", "that part's"),
+            Column("adjustment_status", "text", "The status of the split", True, STATUSES),
+            OBSERVED,
+            STATUS,
+        ),
+    ),
+    "drift": Table(
+        "What changed in one slice since the baseline. Score columns are filled while outcomes are pending.",
+        (
+            *KEY,
+            Column("cause", "text", "What changed", values=CAUSES),
+            Column("detail", "text", "The story within the cause, or the two that fit equally"),
+            *_numbers(p_value="Test of no change in scores and outcomes, not corrected for other tests"),
+            Column(
+                "score_drift",
+                "text",
+                "From scores alone: whether they moved, and whether prevalence could account for it",
+                values=("stable", "prevalence_possible", "beyond_prevalence", "moved"),
+            ),
+            *_numbers(
+                score_p_value="Test of no change in the scores",
+                prevalence_change="Prevalence minus the baseline's",
+                observed_expected_change="Observed/expected minus the baseline's",
+                psi="Population stability index of the scores, on the slice's baseline deciles",
+                psi_positives="The same among positives",
+                psi_negatives="The same among negatives",
+                wasserstein="Wasserstein distance of the scores from the baseline's, in score units",
+                wasserstein_positives="The same among positives",
+                wasserstein_negatives="The same among negatives",
+            ),
+            OBSERVED,
+            STATUS,
+        ),
+    ),
+    "attribution": Table(
+        "A change from the baseline, split into parts. The parts of one `lens` and `stratified_by` sum to it.",
+        (
+            *KEY,
+            METRIC,
+            Column("lens", "text", "The way of splitting", True, ("class", "risk", "strata")),
+            Column("stratified_by", "text", "For the `strata` lens, the column"),
+            Column("factor", "text", "The part", True),
+            *_numbers(contribution="Its share of the change, in the metric's units"),
+            *_interval(),
+            STATUS,
+        ),
+    ),
+    "strata": Table(
+        "How one stratum's share of a slice moved since the baseline.",
+        (
+            *KEY,
+            Column("stratified_by", "text", "A case-mix column or, for everyone, also a group column", True),
+            Column("stratum", "text", "Its value or band", True),
+            *_numbers(baseline_share="Share of the cases in the baseline", share="Share in the span"),
+            STATUS,
+        ),
+    ),
+    "estimates": Table(
+        "Figures estimated from the scores and the baseline, without the span's outcomes.",
+        (
+            *KEY,
+            METRIC,
+            Column("assumption", "text", "What is taken to hold", True, ("same_calibration", "same_classes")),
+            *_numbers(value="The estimate"),
+            *_interval(),
+            STATUS,
+        ),
+    ),
+    "curves": Table(
+        "One slice at one threshold: a point of its ROC, precision-recall, decision and calibration curves.",
+        (
+            *KEY,
+            *_numbers(threshold="A bin edge, applied by `flag_when`"),
+            Column("in_force", "boolean", "This is the threshold in force", True),
+            *_numbers(
+                **{name: METRICS[name].meaning for name in ("selection_rate", "tpr", "fpr", "ppv", "npv")}
+            ),
+            *_numbers(**{name: METRICS[name].meaning for name in ("accuracy", "expected_cost")}),
+            *_numbers(
+                net_benefit="Decision curve: net benefit at the cost that this threshold implies",
+                net_benefit_flag_all="The same if every case were flagged",
+                risk="Calibration curve: the risk at this score. `selection_rate` against it is the risk profile",
+            ),
+            *_interval("risk_", "the risk's"),
+            *_numbers(**{name: m.meaning for name, m in METRICS.items() if name.startswith("adjusted_")}),
+            STATUS,
+        ),
+    ),
+    "detectable": Table(
+        "The smallest change that would open an alert four times in five, at the slice's recent volume.",
+        (
+            *KEY,
+            METRIC,
+            *_numbers(
+                baseline="The figure in the baseline",
+                smallest_rise="Null if no rise could be detected",
+                smallest_fall="Null if no fall could be detected",
+            ),
+            STATUS,
+        ),
+    ),
+    "coverage": Table(
+        "How many of one slice's cases in one period have a score and an outcome.",
+        (
+            *KEY,
+            Column("cases", "integer", "Valid scored cases"),
+            *_numbers(
+                outcome_coverage="Share of them with a known outcome, once final",
+                no_score_rate="Share of all the slice's rows that have a `no_score` code",
+            ),
+            Column("final", "boolean", "The period's outcomes are final", True),
+            Column("retained", "boolean", "The period has left the source; its counts are kept", True),
+            STATUS,
+        ),
+    ),
+    "version_costs": Table(
+        "Two versions that ran in the same periods, compared on expected cost.",
+        (
+            MODEL,
+            VERSION,
+            Column("other_version", "text", "The version that it is compared with", True),
+            PERIOD,
+            ATTRIBUTE,
+            SUBGROUP,
+            *_numbers(difference="Expected cost of `version` minus that of `other_version`"),
+            *_interval(),
+        ),
+    ),
+    "alerts": Table(
+        "One incident.",
+        (
+            ALERT_ID,
+            MODEL,
+            VERSION,
+            ATTRIBUTE,
+            SUBGROUP,
+            Column("kind", "text", "What opened it", True, KINDS),
+            Column("topic", "text", "What it watches, within its kind", True),
+            SEVERITY,
+            Column("state", "text", "Where it stands", True, STATES),
+            Column("cause", "text", "Null until outcomes arrive, and for other kinds", values=CAUSES),
+            Column("opened_period", "date", "The latest complete period when the evidence sufficed", True),
+            Column("resolved_period", "date", "The latest complete period when it resolved"),
+            Column("evidence_from", "date", "The first period that it concerns", True),
+            Column("evidence_to", "date", "The last period that it concerns", True),
+            Column("message", "text", "What happened, in plain sentences", True),
+            Column("echoes", "text", "Other slices in which the same change shows"),
+            Column("acknowledged_by", "text", "Who acknowledged it"),
+            Column("note", "text", "Their note"),
+            Column("silenced_until", "date", "Delivery is muted before this day"),
+        ),
+    ),
+    "alert_history": Table(
+        "Everything that happened to the alerts. Rows are only ever added.",
+        (
+            MODEL,
+            Column("sequence", "integer", "The order of events", True),
+            Column("recorded_at", "time", "When it was recorded, in UTC", True),
+            Column("alert_id", "text", "Null for events of the whole monitor"),
+            Column("event", "text", "Such as `opened`, `acknowledged`, `resolved` or `baseline_moved`", True),
+            Column("actor", "text", "Who did it; null for the monitor itself"),
+            Column("note", "text", "The message at the time, or the person's note"),
+        ),
+    ),
+    "data_quality": Table(
+        "How many of one period's rows met with one rule.",
+        (
+            MODEL,
+            Column("period", "date", "Null for rows that belong to no period"),
+            Column("rule", "text", "The rule", True),
+            Column("failures", "integer", "Rows that it applied to", True),
+            Column("total", "integer", "Rows in the period or, without a period, in the source", True),
+        ),
+    ),
+    "runs": Table(
+        "One run of one model.",
+        (
+            MODEL,
+            Column("run", "integer", "Counts up from 1", True),
+            Column("run_at", "time", "When it ran, in UTC", True),
+            Column("as_of", "date", "Rows dated on or after this day were left out", True),
+            Column("product_version", "text", "The version of fairdrift", True),
+            Column("settings", "text", "The settings, as JSON", True),
+            Column("rows_read", "integer", "Rows read from the source in this run", True),
+            Column("last_final_period", "date", "The latest period whose outcomes are final"),
+            Column("periods_restated", "text", "Periods whose counts changed, separated by commas"),
+            Column("periods_retained", "text", "Periods that have left the source"),
+        ),
+    ),
+}
