@@ -1,0 +1,47 @@
+"""Array arithmetic in which an undefined result is NaN, and not a warning."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+# The classes, in the order of every array that has a class axis.
+NEGATIVE, POSITIVE, UNKNOWN = 0, 1, 2
+
+
+def quiet() -> np.errstate:
+    """For statistics: empty slices give NaN by design, and become nulls with a status."""
+    return np.errstate(divide="ignore", invalid="ignore", over="ignore")
+
+
+def share(part: Any, whole: Any) -> Array:
+    """part / whole, and 0 where the whole is 0."""
+    return part / np.where(whole == 0, 1, whole)
+
+
+def normalised(counts: Array) -> Array:
+    return share(counts, counts.sum(-1, keepdims=True))
+
+
+def dot(a: Array, b: Array) -> Array:
+    """The sum of products along the last axis."""
+    return np.einsum("...i,...i->...", a, b)
+
+
+def below(counts: Array) -> Array:
+    """For each bin, the count in lower bins plus half its own."""
+    return counts.cumsum(-1) - counts / 2
+
+
+def from_edge(counts: Array) -> Array:
+    """For each of the n + 1 edges of n bins, the count above it."""
+    above = counts[..., ::-1].cumsum(-1)[..., ::-1]
+    return np.concatenate([above, np.zeros_like(above[..., :1])], -1)
+
+
+def pick(values: Array, index: Any) -> Array:
+    """One element along the last axis for each row."""
+    index = np.broadcast_to(index, values.shape[:-1])
+    return np.take_along_axis(values, index[..., None], -1)[..., 0]

@@ -1,0 +1,1 @@
+"""From rows to counts. Nothing after this stage sees a row."""

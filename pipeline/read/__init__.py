@@ -1,0 +1,1 @@
+"""From sources to batches of rows with standard column names and types."""

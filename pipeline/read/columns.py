@@ -1,0 +1,167 @@
+"""Finding the configured columns in one file and giving them standard names and types."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import product
+
+import polars as pl
+
+from ...schemas.errors import InputError, refuse
+from ...schemas.names import suggestion
+from ...schemas.settings import BaselineSource, Outcomes, Settings, Source
+from ..periods import BASELINE_PERIOD
+from . import values
+from .values import Field, Reading, WrongTypeError
+
+# A boolean column whose name starts with this marks rows that stop the run; the rest is the message.
+FAULT = "fault: "
+Bands = Mapping[str, Sequence[float]]
+
+
+class Selection:
+    """The columns taken from one file. All the problems with them are told together."""
+
+    def __init__(self, rows: pl.LazyFrame, source: Source, origin: str) -> None:
+        self.rows, self.source, self.origin = rows, source, origin
+        self.schema = rows.collect_schema()
+        self.chosen: dict[str, pl.Expr] = {}
+        self.problems: list[str] = []
+
+    def find(self, name: str, setting: str) -> Field | None:
+        names = self.schema.names()
+        alike = (
+            [name] if name in names else [n for n in names if n.strip().casefold() == name.strip().casefold()]
+        )
+        if len(alike) == 1:
+            # By position, since polars reads some names as patterns.
+            return Field(name, pl.nth(names.index(alike[0])), self.schema[alike[0]])
+        hint = suggestion(name, names) or f" It has: {', '.join(names[:40])}."
+        self.problems.append(f"there is no column `{name}` (`{setting}`).{hint}")
+        return None
+
+    def take(self, alias: str, name: str, setting: str, read: Callable[[Field], Reading]) -> None:
+        if (field := self.find(name, setting)) is None:
+            return
+        try:
+            reading = read(field)
+        except WrongTypeError as wanted:
+            self.problems.append(f"column `{name}` (`{setting}`) is {field.dtype}, but must hold {wanted}.")
+            return
+        self.chosen[alias] = reading.values
+        if reading.unreadable is not None:
+            self.chosen[f"{FAULT}{self.origin}: column `{name}` has {reading.remedy}."] = reading.unreadable
+
+    def condition(self, sql: str, setting: str) -> pl.Expr:
+        """A user's SQL condition. A text column is read as numbers or booleans where the SQL needs that."""
+        try:
+            test = pl.sql_expr(sql).fill_null(False)
+        except pl.exceptions.PolarsError as error:
+            self.problems.append(f"`{setting}` is not a SQL condition: {str(error).splitlines()[0]}")
+            return pl.lit(True)
+        names = list(dict.fromkeys(test.meta.root_names()))
+        fields = [field for name in names if (field := self.find(name, setting))]
+        if len(fields) < len(names):
+            return pl.lit(True)
+        for choice in product(*map(self._readings, fields)):
+            named = pl.struct(**dict(zip(names, choice, strict=True)))
+            condition = named.map_batches(
+                lambda rows: rows.struct.unnest().select(test).to_series(), pl.Boolean, is_elementwise=True
+            )
+            with suppress(pl.exceptions.PolarsError):
+                sample = pl.DataFrame(schema=self.schema).clear(1).select(named.struct.unnest())
+                if sample.select(test).dtypes == [pl.Boolean]:
+                    return condition
+        self.problems.append(f"`{setting}` does not give true or false on the types of its columns.")
+        return pl.lit(True)
+
+    def _readings(self, field: Field) -> list[pl.Expr]:
+        if not field.is_text:
+            return [field.values]
+        number = values.read_number(field, self.source).values.fill_nan(None)
+        yes_no = values.read_yes_no(field, (), (), (), "").values.cast(pl.Boolean)
+        return [field.values.cast(pl.String), number, yes_no]
+
+    def frame(self) -> pl.LazyFrame:
+        keep = self.condition(self.source.where, "where") if self.source.where else None
+        refuse(self.problems, self.origin)
+        return (self.rows if keep is None else self.rows.filter(keep)).select(**self.chosen)
+
+
+def check_faults(batch: pl.DataFrame) -> pl.DataFrame:
+    """Stop on values that cannot be read without a guess; else drop their markers."""
+    faults = [name for name in batch.columns if name.startswith(FAULT)]
+    counts = {name.removeprefix(FAULT): batch[name].sum() for name in faults}
+    if problems := [f"{message} (At least {n:,} rows.)" for message, n in counts.items() if n]:
+        raise InputError("\n".join(problems))
+    return batch.drop(faults)
+
+
+def label_column(settings: Settings, name: str) -> str:
+    """The standard name of a group or case-mix column, which no user's name can clash with."""
+    return f"label {settings.columns.labelled.index(name)}"
+
+
+def expected_names(settings: Settings, source: Source) -> list[str]:
+    if isinstance(source, Outcomes):
+        names = [source.id or settings.columns.id, source.label, source.event_time]
+    else:
+        names = [settings.columns.time, settings.columns.score, *settings.columns.labelled]
+    return [name for name in names if name]
+
+
+def _outcome(settings: Settings) -> Callable[[Field], Reading]:
+    labels, keys = settings.labels, "`labels.positive`, `labels.negative` and `labels.unknown`"
+    return partial(
+        values.read_yes_no, yes=labels.positive, no=labels.negative, unknown=labels.unknown, keys=keys
+    )
+
+
+def scored_rows(
+    rows: pl.LazyFrame, source: Source, origin: str, settings: Settings, bands: Bands
+) -> pl.LazyFrame:
+    """Columns `time`, `score`, the labels and, where set, `outcome`, `version`, `decision`, `id`, `eligible`."""
+    columns, labels, selection = settings.columns, settings.labels, Selection(rows, source, origin)
+    scorings = [settings.scoring(version) for version in (None, *settings.versions)]
+    exact = [value for s in scorings for value in (*s.thresholds, s.low, s.high, *settings.model.no_score)]
+    largest = max(max(abs(s.low), abs(s.high)) for s in scorings)
+    score = partial(values.read_number, source=source, exact=sorted(set(exact)), largest=largest)
+    selection.take("score", columns.score, "columns.score", score)
+    outcome = columns.outcome
+    if isinstance(source, BaselineSource):
+        selection.chosen["time"], outcome = pl.lit(BASELINE_PERIOD), source.outcome or outcome
+    else:
+        time = partial(values.read_time, source=source, zone=settings.periods.timezone)
+        selection.take("time", columns.time, "columns.time", time)
+        if columns.id:
+            selection.take("id", columns.id, "columns.id", values.read_id)
+        if settings.outcomes and settings.outcomes.eligible:
+            selection.chosen["eligible"] = selection.condition(
+                settings.outcomes.eligible, "outcomes.eligible"
+            )
+    if outcome:
+        selection.take("outcome", outcome, "columns.outcome", _outcome(settings))
+    if columns.version:
+        selection.take("version", columns.version, "columns.version", values.read_label)
+    if columns.decision:
+        keys = "`labels.flagged` and `labels.unflagged`"
+        decision = partial(values.read_yes_no, yes=labels.flagged, no=labels.unflagged, unknown=(), keys=keys)
+        selection.take("decision", columns.decision, "columns.decision", decision)
+    for name in columns.labelled:
+        edges = bands.get(name)
+        read = partial(values.read_band, source=source, edges=edges) if edges else values.read_label
+        setting = "columns.groups" if name in columns.grouping else "columns.case_mix"
+        selection.take(label_column(settings, name), name, setting, read)
+    return selection.frame()
+
+
+def outcome_rows(rows: pl.LazyFrame, source: Outcomes, origin: str, settings: Settings) -> pl.LazyFrame:
+    """Columns `id` and, where set, `outcome` or `event`."""
+    selection = Selection(rows, source, origin)
+    selection.take("id", source.id or settings.columns.id or "", "outcomes.id", values.read_id)
+    if source.label:
+        selection.take("outcome", source.label, "outcomes.label", _outcome(settings))
+    if source.event_time:
+        time = partial(values.read_time, source=source, zone=settings.periods.timezone)
+        selection.take("event", source.event_time, "outcomes.event_time", time)
+    return selection.frame()

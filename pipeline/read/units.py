@@ -1,0 +1,71 @@
+"""Units of reading: what is counted, and remembered as counted, in one piece."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+import polars as pl
+
+from ...schemas.errors import InputError
+from ...schemas.settings import Settings, Source
+from .columns import expected_names
+from .files import File, list_files
+from .scan import scan
+
+# Rows as they are in the source, with what to call them in a message.
+Raw = list[tuple[pl.LazyFrame, str]]
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One file or, where a join or a repeat rule needs all rows in one place, every file."""
+
+    name: str
+    source: Source
+    files: tuple[File, ...]
+    outcome_files: tuple[File, ...] = ()
+
+    @property
+    def signature(self) -> str | None:
+        files = (*self.files, *self.outcome_files)
+        if any(file.signature is None for file in files):
+            return None
+        return ";".join(f"{file.path}:{file.signature}" for file in files)
+
+
+def needs_ids(settings: Settings) -> bool:
+    return settings.outcomes is not None or (
+        settings.columns.id is not None and settings.repeats.keep != "all"
+    )
+
+
+def find_units(settings: Settings) -> list[Unit]:
+    if settings.source is None:
+        raise InputError("`source.path` is required: the file, folder or glob that holds the scores.")
+    ours = (settings.output.path, settings.output.state, *(e.path for e in settings.export if e.path))
+    outcomes = list_files(settings.outcomes, "outcomes", ours) if settings.outcomes else []
+    baseline = (
+        list_files(settings.baseline_source, "baseline_source", ours) if settings.baseline_source else []
+    )
+    others = {file.path for file in (*outcomes, *baseline) if file.path != settings.source.path}
+    files = [file for file in list_files(settings.source, "source", ours) if file.path not in others]
+    if needs_ids(settings):
+        units = [Unit(settings.source.path, settings.source, tuple(files), tuple(outcomes))]
+    else:
+        units = [Unit(file.path, settings.source, (file,)) for file in files]
+    return units + baseline_units(settings, baseline)
+
+
+def baseline_units(settings: Settings, files: list[File]) -> list[Unit]:
+    source = settings.baseline_source
+    return [Unit(f"baseline {file.path}", source, (file,)) for file in files] if source else []
+
+
+@contextmanager
+def open_files(files: tuple[File, ...], source: Source | None, settings: Settings) -> Iterator[Raw]:
+    with ExitStack() as stack:
+        yield [
+            (stack.enter_context(scan(file, source, expected_names(settings, source), len(files))), file.path)
+            for file in files
+            if source
+        ]

@@ -1,0 +1,164 @@
+"""Reading times, numbers, yes/no values and labels from columns of any type that can hold them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from ...schemas.settings import Label, Source
+
+_NOTHING = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n"]
+_OFFSET = r"\s*(Z|UTC|[+-]\d\d(:?\d\d)?)$"
+_WHOLE = r"^(-?\d+)[.,]0+$"
+
+
+class WrongTypeError(Exception):
+    """The column's type cannot hold what it is meant to."""
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column of the source."""
+
+    name: str
+    values: pl.Expr
+    dtype: pl.DataType
+
+    @property
+    def is_text(self) -> bool:
+        return self.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null)
+
+    @property
+    def text(self) -> pl.Expr:
+        """Trimmed, and null where it spells out that there is no value."""
+        text = self.values.cast(pl.String).str.strip_chars()
+        return pl.when(~text.str.to_lowercase().is_in(_NOTHING)).then(text)
+
+
+@dataclass(frozen=True)
+class Reading:
+    values: pl.Expr
+    # The rows that cannot be read without a guess, which stop the run, and what to tell the user.
+    unreadable: pl.Expr | None = None
+    remedy: str = ""
+
+
+def tidy(label: object) -> str:
+    """A label as it is shown: trimmed, and 1 for 1.0."""
+    text = str(label).lower() if isinstance(label, bool) else str(label)
+    return re.sub(_WHOLE, r"\1", " ".join(text.split()))
+
+
+def fold(label: object) -> str:
+    """What all the spellings of one label share."""
+    return tidy(label).lower()
+
+
+def read_time(field: Field, source: Source, zone: str | None) -> Reading:
+    """Wall-clock time in `zone`, or else in the column's own."""
+    if field.dtype == pl.Date or isinstance(field.dtype, pl.Datetime):
+        values = field.values
+        if getattr(field.dtype, "time_zone", None):
+            values = (values.dt.convert_time_zone(zone) if zone else values).dt.replace_time_zone(None)
+        return Reading(values)
+    if not (field.is_text or (field.dtype.is_integer() and source.date_format)):
+        raise WrongTypeError("dates or times; for numbers like 20240131, set `date_format`")
+    text = field.text
+    if source.date_format:
+        parsed = text.str.to_datetime(source.date_format, time_unit="us", strict=False)
+        if "z" in source.date_format:
+            parsed = parsed.dt.convert_time_zone(zone or "UTC").dt.replace_time_zone(None)
+        remedy = f"dates that are not in `date_format` ({source.date_format})"
+    else:
+        parsed = _iso(text, zone)
+        remedy = 'dates that are not ISO (2024-01-31). Day and month are never guessed: set `date_format`, such as "%d/%m/%Y"'
+    return Reading(parsed, text.is_not_null() & parsed.is_null(), remedy)
+
+
+def _iso(text: pl.Expr, zone: str | None) -> pl.Expr:
+    parts = text.str.extract_groups(
+        r"^(\d{4})[-/](\d\d?)(?:[-/](\d\d?)(?:[T ]+(\d\d?:\d\d)(:\d\d(?:\.\d+)?)?(" + _OFFSET[:-1] + ")?)?)?$"
+    ).struct
+    day, clock, seconds = parts[2].fill_null("1"), parts[3].fill_null("00:00"), parts[4].fill_null(":00")
+    written = pl.format("{}-{}-{} {}{}", parts[0], parts[1], day, clock, seconds)
+    wall = written.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+    if zone is None:
+        return wall
+    offset = parts[6].str.replace("Z|UTC", "+00")
+    instant = (written + offset).str.to_datetime("%Y-%m-%d %H:%M:%S%.f%#z", time_unit="us", strict=False)
+    return pl.coalesce(instant.dt.convert_time_zone(zone).dt.replace_time_zone(None), wall)
+
+
+def read_number(field: Field, source: Source, exact: Sequence[float] = (), largest: float = 1e9) -> Reading:
+    """Float64, and NaN for text that is no number. Values in `exact` stay as a person would read them."""
+    if field.dtype.is_decimal():
+        return Reading(field.values.cast(pl.String).cast(pl.Float64))
+    if field.dtype.is_numeric():
+        values = field.values.cast(pl.Float64)
+        if field.dtype.is_float() and field.dtype != pl.Float64:
+            # Widened, a Float32 0.3 would be greater than 0.3.
+            for value in exact:
+                values = (
+                    pl.when(field.values == pl.lit(value).cast(field.dtype)).then(value).otherwise(values)
+                )
+        return Reading(values)
+    if not field.is_text:
+        raise WrongTypeError("numbers")
+    text = digits = field.text
+    if source.decimal:
+        mark = "," if source.decimal == "." else r"\."
+        grouped = text.str.contains(rf"^-?[1-9]\d{{0,2}}({mark}\d{{3}})+($|[^\d])")
+        digits = pl.when(grouped).then(text.str.replace_all(mark, "")).otherwise(text)
+    if source.decimal != ".":
+        digits = digits.str.replace(",", ".", literal=True)
+    values = pl.when(text.is_not_null()).then(digits.cast(pl.Float64, strict=False).fill_null(float("nan")))
+    if source.decimal or largest < 1000:
+        return Reading(values)
+    either_way = text.str.contains(r"^-?[1-9]\d{0,2}[.,]\d{3}([.,]\d+)*$")
+    return Reading(
+        values, either_way, 'numbers like 1,234 that can be read two ways. Set `decimal` to "." or ","'
+    )
+
+
+def read_yes_no(
+    field: Field, yes: Sequence[Label], no: Sequence[Label], unknown: Sequence[Label], keys: str
+) -> Reading:
+    """1, 0 or null. Without labels, 0/1, true/false and yes/no are understood."""
+    remedy = f"values other than {'the labels set' if yes else '0/1, true/false or yes/no'}. Say what they mean with {keys}"
+    if field.dtype == pl.Boolean and not yes:
+        return Reading(field.values.cast(pl.Int8))
+    if field.dtype.is_numeric() and not (yes or unknown):
+        values = field.values.fill_nan(None) if field.dtype.is_float() else field.values
+        return Reading((values == 1).cast(pl.Int8), (values != 0) & (values != 1), remedy)
+    if not (field.is_text or field.dtype.is_numeric() or field.dtype == pl.Boolean):
+        raise WrongTypeError("0/1, true/false, yes/no or labels")
+    text = field.values.cast(pl.String).str.strip_chars().str.to_lowercase().str.replace(_WHOLE, "$1")
+    ones = [fold(label) for label in yes] or ["1", "true", "yes", "t", "y"]
+    zeros = [fold(label) for label in no] or ["0", "false", "no", "f", "n"]
+    values = pl.when(text.is_in(ones)).then(1).when(text.is_in(zeros)).then(0).cast(pl.Int8)
+    return Reading(values, ~text.is_in([*ones, *zeros, *_NOTHING, *map(fold, unknown)]), remedy)
+
+
+def read_label(field: Field) -> Reading:
+    if field.dtype.is_nested() or field.dtype in (pl.Binary, pl.Object):
+        raise WrongTypeError("text, whole numbers or booleans")
+    return Reading(field.values.cast(pl.String))
+
+
+def read_band(field: Field, source: Source, edges: Sequence[float]) -> Reading:
+    number = read_number(field, source, edges, max(edges)).values
+    shown = [f"{edge:.10g}" for edge in edges]
+    names = [f"under {shown[0]}", *map("{} to under {}".format, shown, shown[1:]), f"{shown[-1]} and over"]
+    band = pl.sum_horizontal((number >= edge).cast(pl.UInt32) for edge in edges)
+    values = pl.when(number.is_not_nan()).then(band.replace_strict(range(len(names)), names))
+    return Reading(
+        values, number.is_nan() if field.is_text else None, "text that is not a number, so cannot be banded"
+    )
+
+
+def read_id(field: Field) -> Reading:
+    if field.dtype.is_integer():
+        return Reading(field.values.cast(pl.Int128 if field.dtype in (pl.UInt64, pl.Int128) else pl.Int64))
+    read_label(field)
+    return Reading(field.text.str.replace(_WHOLE, "$1"))
