@@ -1,0 +1,202 @@
+"""Building a version's cube from the counts."""
+
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from ...schemas.errors import InputError
+from ...schemas.names import ALL, AND, MAX_SLICES, MAX_VERSIONS
+from ...schemas.scoring import Scoring
+from ..arrays import Array, share
+from ..count import grid
+from ..count.counts import SUMS, on_one_grid, table
+from .bins import Axis, build_axis
+from .cube import EVERYONE, Cube, FineCells, Slice, Strata
+from .feed import Feed
+from .labels import Labels, natural_order
+from .sample import Sample
+from .timeline import Timeline
+
+
+def build_cubes(counts: pl.DataFrame, feed: Feed, labels: Labels) -> list[Cube]:
+    versions = sorted(table(counts, "cells")["version"].unique(), key=natural_order)
+    if len(versions) > MAX_VERSIONS:
+        raise InputError(
+            f"`{feed.settings.columns.version}` has over {MAX_VERSIONS} values, the limit for versions."
+        )
+    cubes = [_Assembly(counts.filter(pl.col("version") == v), v, feed, labels).cube() for v in versions]
+    lines = [cube.timeline for cube in cubes]
+    if all(line.baseline_ended and not line.in_baseline[line.usable | line.invalid].any() for line in lines):
+        first, last = feed.periods[0], feed.calendar.last_day(feed.periods[-1])
+        raise InputError(
+            f"The baseline has no rows. The data runs from {first} to {last}: set `periods.baseline` within that."
+        )
+    return cubes
+
+
+def _summed(shape: tuple[int, ...], index: tuple[Array, ...], values: Array) -> Array:
+    """Added up as whole numbers, so that the order of the cells cannot show."""
+    dense = np.zeros(shape, np.int64)
+    np.add.at(dense.reshape(-1), np.ravel_multi_index(index, shape), values)
+    return dense.astype(float)
+
+
+class _Assembly:
+    def __init__(self, counts: pl.DataFrame, version: str, feed: Feed, labels: Labels) -> None:
+        self.counts, self.version, self.feed, self.labels = counts, version, feed, labels
+        self.settings, self.scoring = feed.settings, feed.settings.scoring(version)
+        self.attributes = {ALL: (), **self.settings.columns.attributes}
+        self.cells = table(counts, "cells")
+        with_cases: set[date] = set(self.cells["period"].unique())
+        valid = [period for period in feed.periods if not feed.is_invalid(period)]
+        current = not self.settings.columns.version or valid[-1] in with_cases
+        self.timeline = Timeline(feed, self.scoring, with_cases, current)
+        self.slices, self.reference, self.slice_of = self._slices()
+        self.shape = (len(self.slices), len(self.timeline.starts))
+
+    def _slices(self) -> tuple[list[Slice], Array, pl.DataFrame]:
+        found = pl.concat(
+            part.select("attribute", "subgroup") for part in (self.cells, table(self.counts, "unscored"))
+        )
+        counted = found.unique().filter(pl.col("attribute").cast(pl.String).is_in(list(self.attributes)))
+        shown = [
+            Slice(name, self.labels.shown(self.attributes[name], label)) for name, label in counted.rows()
+        ]
+        references = {
+            name: Slice(name, AND.join(self.labels.references[part] for part in parts) or ALL)
+            for name, parts in self.attributes.items()
+        }
+        order = list(self.attributes)
+        slices = sorted(
+            {*shown, *references.values()},
+            key=lambda s: (order.index(s.attribute), natural_order(s.subgroup)),
+        )
+        if len(slices) > MAX_SLICES:
+            raise InputError(
+                f"The groups and intersections make {len(slices):,} slices and the limit is {MAX_SLICES:,}. "
+                "Drop an intersection, or band or merge the values of a column."
+            )
+        place = {one: number for number, one in enumerate(slices)}
+        reference = np.array([place[references[one.attribute]] for one in slices])
+        return (
+            slices,
+            reference,
+            counted.with_columns(slice=pl.Series([place[one] for one in shown], dtype=pl.Int32)),
+        )
+
+    def _placed(self, rows: pl.DataFrame, *columns: str) -> list[Array]:
+        """The rows' slice and period numbers, then the columns asked for."""
+        periods = pl.DataFrame({"period": self.timeline.starts}).with_row_index("position")
+        placed = (
+            rows.lazy()
+            .join(self.slice_of.lazy(), on=["attribute", "subgroup"])
+            .join(periods.lazy(), on="period")
+        )
+        return [column.to_numpy() for column in placed.select("slice", "position", *columns).collect()]
+
+    def cube(self) -> Cube:
+        cells = on_one_grid(self.cells)
+        s, p, kind, flagged, passed, bins, *sums = self._placed(
+            cells, "outcome", "flagged", "passed", "bin", *SUMS
+        )
+        n, units = sums[0], (1, *grid.sum_units(self.scoring))
+        sides = _sides(passed, sums[1] * units[1] / n, p, self.scoring, units[1])
+        levels = len(self.scoring.thresholds) + 1
+        keys = bins.astype(np.int64) * levels + sides
+        columns = np.unique(keys[s == EVERYONE])
+        fine = np.searchsorted(columns, keys)
+        axis = self._axis(columns // levels, columns % levels, cells["level"][0], s, p, fine, n, sums[1])
+        coarse = (np.searchsorted(axis.coarse_starts, np.arange(columns.size), side="right") - 1)[fine]
+        by_bin, by_class = (*self.shape, 3, axis.coarse_starts.size), (*self.shape, 3)
+        periods = Sample(
+            _summed(by_bin, (s, p, kind, coarse), n),
+            _summed(by_bin, (s, p, kind, coarse), n * flagged),
+            *(_summed(by_class, (s, p, kind), sums[k]) * units[k] for k in (1, 2)),
+        )
+        shape = (*by_class, columns.size)
+        merged = (
+            pl.DataFrame(
+                {
+                    "place": np.ravel_multi_index((s, p, kind, fine), shape),
+                    **dict(zip(SUMS, sums, strict=True)),
+                }
+            )
+            .sort("place")
+            .group_by("place", maintain_order=True)
+            .sum()
+        )
+        values = np.stack(
+            [merged[name].to_numpy() * float(unit) for name, unit in zip(SUMS, units, strict=True)]
+        )
+        *where, unscored = self._placed(table(self.counts, "unscored"), "n")
+        return Cube(
+            self.settings,
+            self.version,
+            self.scoring,
+            self.timeline,
+            axis,
+            self.slices,
+            self.reference,
+            periods,
+            FineCells(merged["place"].to_numpy(), values, shape),
+            _summed(self.shape, tuple(where), unscored),
+            {column: self._strata(column, periods, axis) for column in self.settings.columns.case_mix},
+            self._overlaps(),
+        )
+
+    def _axis(
+        self, bins: Array, sides: Array, level: int, s: Array, p: Array, fine: Array, n: Array, sums: Array
+    ) -> Axis:
+        mine, shape = s == EVERYONE, (self.shape[1], bins.size)
+        cases, scores = (_summed(shape, (p[mine], fine[mine]), values[mine]) for values in (n, sums))
+        base = list(self.timeline.baseline)
+        in_base = cases[base].sum(0)
+        mean = np.where(in_base > 0, share(scores[base].sum(0), in_base), scores.sum(0) / cases.sum(0))
+        return build_axis(
+            bins, sides, level, cases.sum(0), mean * grid.sum_units(self.scoring)[0], in_base, self.scoring
+        )
+
+    def _strata(self, column: str, periods: Sample, axis: Axis) -> Strata:
+        rows = table(self.counts, "strata").filter(pl.col("other") == column)
+        shown = {label: self.labels.shown((column,), label) for label in rows["other_value"].unique()}
+        names = sorted(set(shown.values()), key=natural_order) or [ALL]
+        stratum = (
+            pl.col("other_value")
+            .cast(pl.String)
+            .replace_strict(
+                list(shown), [names.index(name) for name in shown.values()], return_dtype=pl.Int32
+            )
+        )
+        s, p, k, kind, flagged, passed, n = self._placed(
+            rows.with_columns(stratum=stratum), "stratum", "outcome", "flagged", "passed", "n"
+        )
+        turned = [self.scoring.sign * value for value in self.scoring.thresholds]
+        side = np.searchsorted(turned, passed, side="right") if turned else flagged
+        counts = _summed((*self.shape, len(names), 3, max(len(turned), 1) + 1), (s, p, k, kind, side), n)
+        # A period that was retained before this column, or a threshold, was set cannot be stratified.
+        by_side = counts[EVERYONE].sum((1, 2))
+        counted = by_side.sum(1) == periods.cases[EVERYONE]
+        for side, edge in enumerate(axis.coarse.cuts):
+            counted &= by_side[:, side + 1 :].sum(1) == periods.scores[EVERYONE, :, edge:].sum(1)
+        return Strata(names, counts, counted)
+
+    def _overlaps(self) -> Array:
+        others = self.slice_of.rename({"attribute": "other", "subgroup": "other_value", "slice": "second"})
+        s, p, second, n = self._placed(
+            table(self.counts, "overlaps").join(others, on=["other", "other_value"]), "second", "n"
+        )
+        return np.stack([p, s, second, n]).astype(np.int64)
+
+
+def _sides(passed: Array, mean: Array, period: Array, scoring: Scoring, resolution: float) -> Array:
+    """How many of today's thresholds each cell passes.
+
+    A period that was retained before a threshold was set is not split at it. Its bins go by their mean.
+    """
+    sides = np.zeros(passed.size, np.int64)
+    for threshold in (scoring.sign * value for value in scoring.thresholds):
+        split = np.isin(period, np.unique(period[passed == threshold]))
+        margin = -resolution if scoring.inclusive else resolution
+        sides += (passed >= threshold) | (~split & (scoring.sign * mean > threshold + margin))
+    return sides

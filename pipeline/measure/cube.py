@@ -1,0 +1,177 @@
+"""One version's counts as arrays over slice, period, class and bin."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...schemas.names import ALL
+from ...schemas.scoring import Scoring
+from ...schemas.settings import Settings
+from ..arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, share
+from .bins import Axis
+from .sample import Confusion, Sample, confusion_of
+from .timeline import Timeline, Window
+
+EVERYONE = 0
+_SLICES_AT_ONCE = 40
+
+
+class Slice(NamedTuple):
+    attribute: str
+    subgroup: str
+
+    def __str__(self) -> str:
+        return "everyone" if self.attribute == ALL else f"{self.attribute} = {self.subgroup}"
+
+
+@dataclass(frozen=True)
+class FineCells:
+    """The cells as counted, in order of slice. `place` indexes [slice, period, class, fine bin]."""
+
+    place: Array
+    values: Array
+    shape: tuple[int, ...]
+
+    def dense(self, first: int, stop: int) -> Array:
+        """Cases, score sums and square sums of a run of slices, by [3, slice, period, class, fine bin]."""
+        size = int(np.prod(self.shape[1:]))
+        begin, end = np.searchsorted(self.place, [first * size, stop * size])
+        dense = np.zeros((3, (stop - first) * size))
+        dense[:, self.place[begin:end] - first * size] = self.values[:, begin:end]
+        return dense.reshape(3, stop - first, *self.shape[1:])
+
+
+@dataclass(frozen=True)
+class Strata:
+    names: list[str]
+    # Cases by [slice, period, stratum, class, thresholds passed], or by decision in place of the last.
+    counts: Array
+    # The periods in which the column was counted.
+    counted: Array
+
+
+def pool(weights: Array, values: Array) -> Array:
+    """Sum [slice, period, ...] over each window's periods, into [slice, window, ...]."""
+    flat = values.reshape(*values.shape[:2], -1)
+    return (weights @ flat).reshape(values.shape[0], len(weights), *values.shape[2:])
+
+
+@dataclass(frozen=True)
+class Cube:
+    settings: Settings
+    version: str
+    scoring: Scoring
+    timeline: Timeline
+    axis: Axis
+    slices: list[Slice]
+    # Each slice's reference: itself for a reference, and for everyone.
+    reference: Array
+    # By [slice, period, ...]. `periods.flagged` is what was flagged at the time.
+    periods: Sample
+    fine: FineCells
+    unscored: Array
+    strata: dict[str, Strata]
+    # Cases that two slices share, as sparse rows of (period, slice, other slice, cases).
+    overlaps: Array
+
+    @cached_property
+    def attributes(self) -> dict[str, Array]:
+        names = np.array([one.attribute for one in self.slices], object)
+        return {name: np.flatnonzero(names == name) for name in dict.fromkeys(names)}
+
+    @cached_property
+    def has_reference(self) -> Array:
+        return self.reference != np.arange(len(self.slices))
+
+    @cached_property
+    def counted(self) -> Array:
+        """By [slice, period]: false where a retained period was counted before the attribute was set."""
+        counted = np.ones(self.periods.cases.shape, bool)
+        for rows in self.attributes.values():
+            counted[rows] = self.periods.cases[rows].sum(0) == self.periods.cases[EVERYONE]
+        return counted
+
+    def chunks(self) -> list[slice]:
+        """Runs of whole attributes, so that each slice is measured with its reference."""
+        starts = [0]
+        for rows in self.attributes.values():
+            if rows[-1] - starts[-1] >= _SLICES_AT_ONCE and rows[0] > starts[-1]:
+                starts.append(int(rows[0]))
+        return [slice(*ends) for ends in zip(starts, [*starts[1:], len(self.slices)], strict=True)]
+
+    def sample(self, windows: Sequence[Window], rows: Any = slice(None)) -> Sample:
+        """By [slice, window], flagged as at the time."""
+        weights, own = self.timeline.weights(windows), self.periods[rows]
+        return Sample(*(pool(weights, values) for values in (own.hist, own.flagged, own.sums, own.squares)))
+
+    def cuts(self, windows: Sequence[Window]) -> Array:
+        """Which threshold each window is judged at; a single one for all where there is only one."""
+        return np.array([self.timeline.cut(w) for w in windows] if len(self.scoring.thresholds) > 1 else [0])
+
+    def comparable(self, windows: Sequence[Window], cuts: Array, rows: Any = slice(None)) -> Sample:
+        """A sample that can be set against another period's: re-cut at `cuts`, on outcomes that both see."""
+        sample = self.sample(windows, rows)
+        if not self.scoring.schedule or (len(self.scoring.thresholds) == 1 and self.unseen is None):
+            return sample
+        hist, bins, edges = sample.hist, np.arange(sample.hist.shape[-1]), self.axis.coarse.cuts
+        if self.unseen is not None:
+            hidden = bins >= edges.min() if self.unseen == "flagged" else bins < edges.max()
+            hist[..., UNKNOWN, :] += (hist[..., NEGATIVE, :] + hist[..., POSITIVE, :]) * hidden
+            hist[..., :UNKNOWN, :] *= ~hidden
+        flagged = hist * (bins >= edges[cuts, None])[:, None, :]
+        by_class = (*flagged.shape[:-1],)
+        sums, squares = (np.broadcast_to(values, by_class) for values in (sample.sums, sample.squares))
+        return Sample(np.broadcast_to(hist, flagged.shape), flagged, sums, squares)
+
+    def compare(self, windows: Sequence[Window], rows: Any = slice(None)) -> tuple[Sample, Sample]:
+        """The baseline and the windows, both at each window's latest threshold."""
+        cuts = self.cuts(windows)
+        return self.comparable([self.timeline.baseline], cuts, rows), self.comparable(windows, cuts, rows)
+
+    def stratified(self, strata: Strata, windows: Sequence[Window], cuts: Array, rows: Any) -> Confusion:
+        """Confusion counts by [slice, window, stratum]."""
+        counts = pool(self.timeline.weights(windows), strata.counts[rows])
+        passes = (np.arange(counts.shape[-1]) > cuts[:, None])[:, None, None, :]
+        return confusion_of(counts.sum(-1), (counts * passes).sum(-1))
+
+    def shared(self, window: Window) -> Array:
+        """By [slice, other]: the share of the slice's cases that are also in the other."""
+        period, one, other, n = self.overlaps[:, np.isin(self.overlaps[0], window)]
+        cases = self.periods.cases[:, list(window)].sum(1)
+        both = np.zeros((cases.size, cases.size))
+        np.add.at(both, (one, other), n)
+        both = both + both.T + np.diag(cases)
+        both[EVERYONE], both[:, EVERYONE] = cases, cases
+        return share(both, cases[:, None])
+
+    def _unseen_in(self, window: Window) -> str | None:
+        """The side of the threshold whose outcome coverage is under half the other's, beyond chance."""
+        if not window:
+            return None
+        c = {name: float(cell[0, 0]) for name, cell in self.sample([window], [EVERYONE]).confusion.items()}
+        seen = np.array([c["tn"] + c["fn"], c["tp"] + c["fp"]])
+        cases = seen + np.array([c["uu"], c["fu"]])
+        coverage, pooled = share(seen, cases), seen.sum() / cases.sum()
+        if not cases.all() or coverage.min() >= coverage.max() / 2:
+            return None
+        sure = np.ptp(coverage) ** 2 > 16 * pooled * (1 - pooled) * (1 / cases).sum()
+        return ("unflagged", "flagged")[coverage.argmin()] if sure else None
+
+    @cached_property
+    def unseen(self) -> str | None:
+        """`flagged` or `unflagged` where that side's outcomes are never seen, as with declined loans."""
+        line = self.timeline
+        usual = line.window(line.final & ~line.external & (line.in_baseline | (line.external.any())))
+        return self._unseen_in(usual or line.window(line.final & ~line.external))
+
+    @cached_property
+    def unseen_by_period(self) -> list[str | None]:
+        line = self.timeline
+        own = [
+            self._unseen_in((p,)) if line.final[p] and line.usable[p] else None
+            for p in range(len(line.starts))
+        ]
+        return [side or (None if line.external[p] else self.unseen) for p, side in enumerate(own)]

@@ -1,0 +1,150 @@
+"""What is known of one model's periods, whatever the version: their rows, validity and finality."""
+
+import math
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+
+import polars as pl
+
+from ...schemas.errors import InputError
+from ...schemas.names import ALL, MAX_ROWS_PER_PERIOD
+from ...schemas.settings import Settings
+from ..arrays import UNKNOWN
+from ..count.counts import table
+from ..periods import BASELINE_PERIOD, Calendar
+
+_REMEDIES = {
+    "score_out_of_range": "scores outside `model.score_range`; set that, or list codes in `model.no_score`",
+    "score_not_finite": "scores that are not numbers; check `columns.score` and `source.decimal`",
+    "score_missing": "no score; check `columns.score`",
+    "time_missing": "no time; check `columns.time`",
+    "time_placeholder": "a placeholder date; check `columns.time` and `source.date_format`",
+    "decision_missing": "no decision; check `columns.decision`",
+}
+
+
+@dataclass
+class Feed:
+    settings: Settings
+    as_of: date
+    # The first day for which outcomes are not all in.
+    outcomes_until: date
+    rows: dict[date, int]
+    # By period, where None stands for the rows that belong to none, and rule.
+    failures: dict[date | None, dict[str, int]]
+    unknown: dict[date, int]
+    # Periods that have left the source, with how far outcomes were in when they were last read.
+    retained: dict[date, date] = field(default_factory=dict)
+
+    @property
+    def calendar(self) -> Calendar:
+        return Calendar(self.settings.periods.length)
+
+    @property
+    def external(self) -> date | None:
+        """The period that stands for a separate baseline source."""
+        return self.calendar.floor(BASELINE_PERIOD) if self.settings.baseline_source else None
+
+    @property
+    def periods(self) -> list[date]:
+        return sorted(self.rows.keys() - {self.external})
+
+    @property
+    def total(self) -> int:
+        return sum(self.rows.values()) + self.invalid_rows(None)
+
+    def invalid_rows(self, period: date | None) -> int:
+        return self.failures.get(period, {}).get("invalid_rows", 0)
+
+    def is_invalid(self, period: date | None) -> bool:
+        rows = self.total if period is None else self.rows.get(period, 0)
+        return self.invalid_rows(period) > self.settings.validation.max_invalid_share * rows
+
+    def due(self, period: date) -> date:
+        """The day from which the period's outcomes should be final."""
+        return self.calendar.end(period) + timedelta(days=math.ceil(self.settings.model.outcome_horizon_days))
+
+    def is_final(self, period: date) -> bool:
+        # A period that left the source before its outcomes were in would look deadlier than it was.
+        cut_short = self.due(period) > self.retained.get(period, date.max) and self.unknown.get(period, 0) > 0
+        return period == self.external or (self.due(period) <= self.outcomes_until and not cut_short)
+
+    @property
+    def last_final(self) -> date | None:
+        return max((p for p in self.periods if self.is_final(p) and not self.is_invalid(p)), default=None)
+
+    def faults(self, periods: list[date | None]) -> str:
+        """Which rules the rows of these periods broke, and what mends each."""
+        totals = {rule: sum(self.failures.get(p, {}).get(rule, 0) for p in periods) for rule in _REMEDIES}
+        return " ".join(f"{n:,} have {_REMEDIES[rule]}." for rule, n in totals.items() if n)
+
+
+def read_feed(
+    counts: pl.DataFrame,
+    settings: Settings,
+    as_of: date,
+    outcomes_until: date | None,
+    retained: dict[date, date],
+) -> Feed:
+    def by_period(rows: pl.DataFrame) -> dict[date, int]:
+        return dict(rows.group_by("period").agg(pl.col("n").sum()).rows())
+
+    failures: dict[date | None, dict[str, int]] = {}
+    for period, rule, n in table(counts, "quality").group_by("period", "other").agg(pl.col("n").sum()).rows():
+        failures.setdefault(period, {})[rule] = n
+    everyone = counts.filter(pl.col("attribute") == ALL)
+    for period, n in by_period(table(everyone, "unscored")).items():
+        failures.setdefault(period, {})["no_score"] = n
+    unknown = by_period(table(everyone, "cells").filter(pl.col("outcome") == UNKNOWN))
+    feed = Feed(
+        settings,
+        as_of,
+        outcomes_until or as_of,
+        by_period(table(counts, "days")),
+        failures,
+        unknown,
+        retained,
+    )
+    _check(feed)
+    return feed
+
+
+def _check(feed: Feed) -> None:
+    if not feed.periods and not feed.invalid_rows(None):
+        raise InputError(
+            f"The source has no rows dated before {feed.as_of}. Check `source.where` and `--as-of`."
+        )
+    if all(map(feed.is_invalid, feed.periods)):
+        raise InputError(f"No period is valid. Of {feed.total:,} rows: {feed.faults(list(feed.failures))}")
+    if all(
+        feed.rows[p] == feed.invalid_rows(p) + feed.failures.get(p, {}).get("no_score", 0)
+        for p in feed.periods
+    ):
+        raise InputError("No row has a valid score. Check `columns.score` and `model.no_score`.")
+    if feed.external and feed.is_invalid(feed.external):
+        raise InputError(f"`[baseline_source]` has too many invalid rows: {feed.faults([feed.external])}")
+    if max(feed.rows.values()) > MAX_ROWS_PER_PERIOD:
+        raise InputError(
+            f"A period has over {MAX_ROWS_PER_PERIOD:,} rows, the limit. Shorten `periods.length`."
+        )
+
+
+def data_quality(feed: Feed) -> list[dict[str, object]]:
+    """Every period has an `invalid_rows` line, so that a clean one shows as checked."""
+    records = []
+    for period in [*feed.periods, None]:
+        failures = dict(feed.failures.get(period, {}))
+        if period is not None:
+            failures.setdefault("invalid_rows", 0)
+            if feed.is_final(period) and feed.unknown.get(period):
+                failures["outcome_missing"] = feed.unknown[period]
+        total = feed.total if period is None else feed.rows[period]
+        records += [
+            {"period": period, "rule": r, "failures": n, "total": total} for r, n in sorted(failures.items())
+        ]
+    if feed.external:
+        failures, total = feed.failures.get(feed.external, {}), feed.rows.get(feed.external, 0)
+        records += [
+            {"rule": f"baseline_{r}", "failures": n, "total": total} for r, n in sorted(failures.items())
+        ]
+    return [{"model": feed.settings.name, **record} for record in records]

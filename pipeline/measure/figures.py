@@ -1,0 +1,118 @@
+"""Every metric of one version, for every slice and span."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from ...schemas.metrics import ADJUSTED, METRICS, RATES
+from ...schemas.names import Status
+from ..arrays import Array, quiet
+from . import rates
+from .adjusted import Adjustment, by_threshold_risk
+from .calibration import Calibration, Risk
+from .cube import EVERYONE, Cube
+from .density_ratio import by_density_ratio
+from .intervals import Figure, difference, joined, wilson
+from .ranking import auc_figure, exact_ranking
+from .sample import Sample
+from .timeline import Window, Windows
+
+T = TypeVar("T")
+_ESTIMATORS = {"threshold_risk": by_threshold_risk, "density_ratio": by_density_ratio}
+
+
+@dataclass(frozen=True)
+class Figures:
+    """By [slice, window], with nothing withheld. A metric that does not apply to the model is absent."""
+
+    windows: Windows
+    metrics: dict[str, Figure]
+    from_model: dict[str, Figure]
+
+
+def in_chunks(cube: Cube, work: Callable[[slice], T]) -> list[T]:
+    """Run on each run of slices. numpy lets go of the interpreter, so threads share the work."""
+
+    def quietly(rows: slice) -> T:
+        with quiet():
+            return work(rows)
+
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(quietly, cube.chunks()))
+
+
+def measure(cube: Cube, spans: Windows) -> Figures:
+    parts = in_chunks(cube, lambda rows: _measure(cube, spans.windows, rows))
+    metrics, from_model = (
+        {name: joined([part[k][name] for part in parts]) for name in parts[0][k]} for k in (0, 1)
+    )
+    return Figures(spans, {name: metrics[name] for name in METRICS if name in metrics}, from_model)
+
+
+def threshold_z(cube: Cube, cuts: Array) -> Array:
+    return cube.axis.coarse.edge_z[cube.axis.coarse.cuts[cuts]]
+
+
+def adjust(
+    cube: Cube, rows: slice, calibration: Calibration, risk: Risk, z: Array, estimator: str | None = None
+) -> Adjustment:
+    """A reference's own adjustment is exactly 0, and everyone has none."""
+    references = cube.reference[rows] - rows.start
+    found = _ESTIMATORS[estimator or cube.settings.adjustment.estimator](calibration, risk, references, z)
+    other = cube.has_reference[rows].reshape(-1, *[1] * (found.status.ndim - 1))
+    status = np.where(other, found.status, risk.status)
+    if rows.start == EVERYONE:
+        status[EVERYONE] = Status.not_applicable
+    from_model = {
+        name: Figure(*(np.where(other, part, 0) for part in (f.value, f.lower, f.upper)), status=status)
+        for name, f in found.from_model.items()
+    }
+    return Adjustment(found.reference, from_model, status)
+
+
+def _measure(
+    cube: Cube, windows: Sequence[Window], rows: slice
+) -> tuple[dict[str, Figure], dict[str, Figure]]:
+    sample, scoring, miss_cost = cube.sample(windows, rows), cube.scoring, cube.settings.miss_cost
+    figures = {name: rates.rate(name, sample.confusion) for name in RATES}
+    figures["mean_score"] = rates.mean_score(sample, scoring)
+    auc, precision = exact_ranking(cube, cube.timeline.weights(windows), rows)
+    figures["auc"] = auc_figure(auc, sample.positives, sample.negatives)
+    known = sample.known.sum(-1)
+    figures["average_precision"] = wilson(precision, sample.positives.sum(-1)).resting_on(known)
+    calibration = Calibration(sample.positives, sample.known, cube.axis)
+    if scoring.probability:
+        figures["brier"] = rates.brier(sample, cube.axis.coarse.score)
+        figures["observed_expected"] = rates.observed_expected(sample)
+        figures["calibration_intercept"] = calibration.intercept()
+        figures["calibration_slope"] = calibration.slope()
+    if miss_cost:
+        figures["expected_cost"] = rates.expected_cost(sample.confusion, miss_cost)
+        figures["net_benefit"] = rates.net_benefit(sample.confusion, miss_cost)
+    if not scoring.schedule:
+        return figures, {}
+    z = threshold_z(cube, cube.cuts(windows))
+    risk = calibration.risk_at(z)
+    # A span in which the threshold changed has no one risk at the threshold.
+    steady = np.array([cube.timeline.threshold(window) is not None or not window for window in windows])
+    risk = replace(risk, status=np.where(steady, risk.status, Status.not_applicable))
+    figures["risk_at_threshold"] = risk.figure.resting_on(known)
+    adjustment = adjust(cube, rows, calibration, risk, z)
+    for name in ADJUSTED:
+        raw = figures[name][cube.reference[rows] - rows.start]
+        figures[f"adjusted_{name}"] = _adjusted_rate(adjustment, name, raw, sample)
+    return figures, adjustment.from_model
+
+
+def _adjusted_rate(adjustment: Adjustment, name: str, raw: Figure, sample: Sample) -> Figure:
+    """The reference's adjusted rate, as uncertain as its raw one, plus the part from the model."""
+    part = adjustment.from_model[name]
+    level = wilson(
+        adjustment.reference[name], raw.denominator if raw.denominator is not None else sample.cases
+    )
+    figure = difference(level, Figure(-part.value, -part.upper, -part.lower))
+    value, lower, upper = (np.clip(end, 0, 1) for end in (figure.value, figure.lower, figure.upper))
+    return Figure(value, lower, upper, None, sample.known.sum(-1), adjustment.status)
