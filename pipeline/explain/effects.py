@@ -1,0 +1,24 @@
+"""Familiar sizes of a change in the scores."""
+
+import numpy as np
+
+from ..arrays import Array, below, normalised
+
+
+def psi(base: Array, now: Array) -> Array:
+    """The population stability index on the baseline's deciles, as near as the bins allow.
+
+    Half a case is added to each decile, so that an empty one gives a finite figure.
+    """
+    deciles = np.minimum(10 * below(normalised(base)), 9).astype(int)[..., None] == np.arange(10)
+    before, after = ((counts[..., None, :] @ deciles.astype(float))[..., 0, :] for counts in (base, now))
+    used = before + after > 0
+    before, after = (normalised((counts + 0.5) * used) + ~used for counts in (before, after))
+    index = ((after - before) * np.log(after / before)).sum(-1)
+    return np.where((base.sum(-1) > 0) & (now.sum(-1) > 0), index, np.nan)
+
+
+def wasserstein(base: Array, now: Array, bin_score: Array) -> Array:
+    """The area between the two distribution functions, in score units."""
+    before, after = (counts.cumsum(-1) / counts.sum(-1, keepdims=True) for counts in (base, now))
+    return np.abs(after - before)[..., :-1] @ np.abs(np.diff(bin_score))
