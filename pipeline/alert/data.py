@@ -1,0 +1,255 @@
+"""`data` alerts: a feed that is late, thin or invalid, and subgroups or outcomes that come and go."""
+
+from collections.abc import Callable, Iterator
+from datetime import date, timedelta
+from statistics import median
+
+import numpy as np
+
+from ..arrays import NEGATIVE, POSITIVE, Array
+from ..measure.cube import EVERYONE, Cube
+from ..measure.feed import Feed
+from ..measure.privacy import withheld
+from ..measure.sample import total
+from .record import Alert, episodes
+
+# Each rule needs this many standard errors as well as its size, so that small counts do not trip it.
+_SURE = 4
+_THIN = 0.5
+_SIZEABLE_SHARE, _SIZEABLE_CASES = 0.02, 20
+_COVERAGE_DROP = 0.05
+
+
+def feed_alerts(feed: Feed) -> Iterator[Alert]:
+    """Of the model as a whole, so that a version's retirement is no collapse."""
+    calendar, name, latest = feed.calendar, feed.settings.name, feed.calendar.latest_complete(feed.as_of)
+    complete = [period for period in feed.periods if period <= latest]
+    for episode in episodes((period, period, feed.is_invalid(period)) for period in complete):
+        stretch = calendar.stretch(episode.bad[0], episode.bad[-1])
+        rows = sum(feed.rows[period] for period in episode.bad)
+        message = f"Too many rows are invalid in {stretch}, so no figure uses them. Of {rows:,} rows: {feed.faults(list(episode.bad))}"
+        yield Alert(name, "data", "invalid_rows", message, **episode.dates())
+    if complete and feed.is_invalid(None):
+        message = f"Too many rows belong to no period. Of {feed.total:,} rows: {feed.faults([None])}"
+        yield Alert(name, "data", "undated_rows", message, complete[-1], complete[0], complete[-1])
+    yield from _volume_alerts(feed, latest)
+    waiting = [period for period in complete if feed.outcomes_until < feed.due(period) <= feed.as_of]
+    source = feed.settings.outcomes
+    if source and waiting and (feed.as_of - feed.outcomes_until).days > source.stalled_after_days:
+        noticed = max(
+            feed.due(waiting[0]), feed.outcomes_until + timedelta(days=source.stalled_after_days + 1)
+        )
+        reach = (
+            f"is complete only through {feed.outcomes_until - timedelta(days=1)}"
+            if feed.outcomes_until.year > 1
+            else "has no events"
+        )
+        message = f"The outcome feed {reach}, so outcomes from {calendar.name(waiting[0])} on stay pending."
+        yield Alert(
+            name,
+            "data",
+            "outcomes_stalled",
+            message,
+            calendar.latest_complete(noticed),
+            waiting[0],
+            waiting[-1],
+        )
+
+
+def _volume_alerts(feed: Feed, latest: date) -> Iterator[Alert]:
+    calendar, settings = feed.calendar, feed.settings
+    first, last = settings.periods.baseline or (
+        feed.periods[0],
+        calendar.start(calendar.index(feed.periods[0]) + 3),
+    )
+    usual = median(
+        [feed.rows[period] for period in feed.periods if calendar.floor(first) <= period <= last] or [0]
+    )
+    grace = timedelta(days=settings.alerts.late_after_days)
+
+    def judge(period: date) -> tuple[date, date, bool | None]:
+        rows, late = feed.rows.get(period, 0), calendar.end(period) + grace
+        if not rows:
+            # Where a period usually has a handful of rows, an empty one is chance.
+            chance = 0 < usual < 5 and period < feed.periods[-1]
+            return period, calendar.latest_complete(late), True if late <= feed.as_of and not chance else None
+        return period, period, period > last and rows < _THIN * usual and usual - rows > _SURE * usual**0.5
+
+    start = calendar.index(max(first, feed.periods[0]))
+    for episode in episodes(
+        judge(calendar.start(index)) for index in range(start, calendar.index(latest) + 1)
+    ):
+        empty, thin = (
+            [period for period in episode.bad if (period in feed.rows) == has] for has in (False, True)
+        )
+        sentences = []
+        if thin:
+            fewest = min(feed.rows[period] for period in thin)
+            sentences.append(
+                f"Volume fell to as few as {fewest:,} rows a period in {calendar.stretch(thin[0], thin[-1])}, from a usual {usual:,.0f}."
+            )
+        if empty:
+            stretch = calendar.stretch(empty[0], empty[-1])
+            every = calendar.index(empty[-1]) - calendar.index(empty[0]) < len(empty)
+            sentences.append(
+                f"No rows have arrived for {stretch if every else f'{len(empty)} periods in {stretch}'}."
+            )
+        yield Alert(settings.name, "data", "volume", " ".join(sentences), **episode.dates())
+
+
+class SliceChecks:
+    """The rules that look inside one version's periods."""
+
+    def __init__(self, cube: Cube) -> None:
+        self.cube, self.line = cube, cube.timeline
+        self.base = list(self.line.baseline)
+        self.hidden = withheld(cube, [(position,) for position in range(len(self.line.starts))])[1]
+        sides = {None: ("tp", "fp", "fn", "tn"), "flagged": ("fn", "tn"), "unflagged": ("tp", "fp")}[
+            cube.unseen
+        ]
+        unknown = {None: ("fu", "uu"), "flagged": ("uu",), "unflagged": ("fu",)}[cube.unseen]
+        self.seen = total(cube.periods.confusion, sides)
+        self.could_be_seen = self.seen + total(cube.periods.confusion, unknown)
+        self.usual_coverage = (
+            self.seen[EVERYONE, self.base].sum() / self.could_be_seen[EVERYONE, self.base].sum()
+        )
+        z = _shortfall(
+            self.seen[EVERYONE],
+            self.could_be_seen[EVERYONE],
+            *(c[EVERYONE, self.base].sum() for c in (self.seen, self.could_be_seen)),
+        )
+        newly_unseen = np.array([side != cube.unseen for side in cube.unseen_by_period])
+        self.coverage_fell = (
+            ((z >= _SURE) | newly_unseen) & self.line.after & self.line.final & self.line.baseline_final
+        )
+
+    @property
+    def trusted(self) -> Array:
+        """Periods whose outcomes can be tested: the few that arrive of a broken feed are no fair sample."""
+        coverage = self.seen[EVERYONE] / self.could_be_seen[EVERYONE]
+        newly_unseen = np.array([side != self.cube.unseen for side in self.cube.unseen_by_period])
+        return ~(self.coverage_fell & (newly_unseen | ~(coverage >= 0.8 * self.usual_coverage)))
+
+    def alerts(self) -> Iterator[Alert]:
+        if self.base:
+            yield from self._subgroups()
+            yield from self._outcomes()
+
+    def _alerts(
+        self, topic: str, row: int, bad: Array, judged: Array, outcomes: bool, tell: Callable[[str, int], str]
+    ) -> Iterator[Alert]:
+        cube, line = self.cube, self.line
+        positions = line.window(judged & line.complete & ~line.external & (line.final | (not outcomes)))
+        starts = [line.starts[position] for position in positions]
+        when = [
+            line.calendar.latest_complete(line.feed.due(start)) if outcomes else start for start in starts
+        ]
+        for episode in episodes(zip(starts, when, bad[list(positions)].tolist(), strict=True)):
+            message = tell(
+                line.calendar.stretch(episode.bad[0], episode.bad[-1]), line.starts.index(episode.bad[-1])
+            )
+            yield Alert(
+                cube.settings.name,
+                "data",
+                topic,
+                message,
+                version=cube.version,
+                **cube.slices[row]._asdict(),
+                **episode.dates(),
+            )
+
+    def _subgroups(self) -> Iterator[Alert]:
+        cube, cases = self.cube, self.cube.periods.cases
+        in_base = cases[:, self.base].sum(1, keepdims=True)
+        before, now = in_base / in_base[EVERYONE], cases / cases[EVERYONE]
+        new = (
+            (now >= _SIZEABLE_SHARE)
+            & (before < now / 10)
+            & (np.minimum(cases, now * in_base[EVERYONE]) >= _SIZEABLE_CASES)
+        )
+        gone = (
+            (before >= _SIZEABLE_SHARE) & (now < before / 10) & (before * cases[EVERYONE] >= _SIZEABLE_CASES)
+        )
+        for name in cube.settings.columns.groups:
+            for row in cube.attributes[name].tolist():
+                judged = self.line.after & cube.counted[row] & cube.counted[row, self.base].all()
+                one = cube.slices[row]
+                for topic, bad, message in (
+                    (
+                        "new_subgroup",
+                        new,
+                        "{} has a sizeable share of the cases in {}, but the baseline has few or none to compare it with.",
+                    ),
+                    (
+                        "vanished_subgroup",
+                        gone,
+                        "{} had a sizeable share of the baseline's cases, but has few or none in {}.",
+                    ),
+                ):
+                    if bad[row].any():
+                        yield from self._alerts(
+                            topic,
+                            row,
+                            bad[row],
+                            judged,
+                            False,
+                            lambda stretch, _, m=message, o=one: m.format(o, stretch),
+                        )
+
+    def _outcomes(self) -> Iterator[Alert]:
+        cube, line = self.cube, self.line
+        coverage, after = self.seen / self.could_be_seen, line.after & line.baseline_final
+        z = np.zeros(coverage.shape)
+        for name in cube.settings.columns.groups:
+            rows = cube.attributes[name]
+            own = self.seen[rows], self.could_be_seen[rows]
+            z[rows] = _shortfall(*own, *(counts.sum(0) - counts for counts in own))
+        # A gap in one subgroup shows in those that overlap it, so each period names only its clearest.
+        clearest = (z >= _SURE) & (z == z.max(0))
+
+        def known(row: int, position: int) -> str:
+            return "fewer" if self.hidden[row, position] else f"{np.nan_to_num(coverage[row, position]):.0%}"
+
+        for row in np.flatnonzero(clearest.any(1)).tolist():
+            judged = (
+                (self.could_be_seen[row] > 0)
+                & (clearest[row] | (z[row] < _SURE / 2))
+                & (line.after | line.in_baseline)
+            )
+
+            def lagging(stretch: str, position: int, row: int = row) -> str:
+                return f"In {stretch}, {known(row, position)} of the cases with {cube.slices[row]} have an outcome, less than of the others, so their figures may not be comparable."
+
+            yield from self._alerts("outcome_coverage", row, clearest[row], judged, True, lagging)
+
+        def fell(stretch: str, position: int) -> str:
+            return f"In {stretch}, {known(EVERYONE, position)} of the cases have an outcome, against {self.usual_coverage:.0%} in the baseline."
+
+        yield from self._alerts(
+            "outcome_coverage",
+            EVERYONE,
+            self.coverage_fell,
+            after & ~(clearest.any(0) & self.trusted),
+            True,
+            fell,
+        )
+        classes = cube.periods.classes[EVERYONE]
+        usual = classes[self.base].sum(0) / classes[self.base].sum()
+        for kind, name in ((POSITIVE, "positives"), (NEGATIVE, "negatives")):
+            expected = classes.sum(1) * usual[kind]
+            absent, judged = (
+                classes[:, kind] == 0,
+                after & self.trusted & ((classes[:, kind] > 0) | (expected >= 10)),
+            )
+            message = f"There are no {name} in {{}}, so some figures are undefined. Check how outcomes are recorded."
+            yield from self._alerts(
+                f"no_{name}", EVERYONE, absent, judged, True, lambda stretch, _, m=message: m.format(stretch)
+            )
+
+
+def _shortfall(seen: Array, cases: Array, others_seen: Array, others: Array) -> Array:
+    """The z of a coverage below another's, where it is lower by enough to matter."""
+    gap, pooled = others_seen / others - seen / cases, (seen + others_seen + 1) / (cases + others + 2)
+    # The correction for continuity keeps one or two missing outcomes from counting among few cases.
+    z = (gap - 2 / cases) / np.sqrt(pooled * (1 - pooled) * (1 / cases + 1 / others))
+    return np.where(gap >= _COVERAGE_DROP, z, 0)

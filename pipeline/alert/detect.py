@@ -1,0 +1,171 @@
+"""The tests behind `fairness` and `population` alerts, under one budget.
+
+A subgroup is tested against the rest of its attribute, so the one that moved stands out even if it
+is the reference. Everyone is tested within the subgroups of every attribute, so that neither one
+subgroup's change nor a change in the subgroups' shares passes for a change in everyone.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit, logit, stdtrit
+
+from ...schemas.metrics import WATCHED
+from ...schemas.names import SPAN_LENGTHS
+from ..arrays import Array
+from ..measure.cube import EVERYONE, Cube
+from ..measure.timeline import Window
+from .excess import Excess, baseline_excess
+from .watch import IN_LOG_ODDS, IS_RATE, Change, change_from, levels, score_per_z, tolerances
+
+_POPULATION_BUDGET = 0.2
+# Subgroups answer one common change unequally: a difference within this share of it is not a moved gap.
+_COMMON_SLACK = 0.5
+# An echo is predicted from shares of cases, which is right to within about this share of it.
+_ECHO_SLACK = 0.4
+_NESTED = 0.9
+
+
+@dataclass(frozen=True)
+class Tests:
+    """By [slice, window, metric]. Everyone's row holds the test of everyone moving together."""
+
+    # The slice's change, less the echoes of known incidents, and that change less the rest's.
+    own: Array
+    own_variance: Array
+    contrast: Array
+    variance: Array
+    z: Array
+    critical: Array
+    matters: Array
+
+    @property
+    def signal(self) -> Array:
+        return (self.z >= self.critical) & self.matters
+
+
+class Detector:
+    """Everything that the baseline fixes, at one threshold."""
+
+    def __init__(self, cube: Cube, cut: int) -> None:
+        line, self.cube, self.cut = cube.timeline, cube, cut
+        self.base = levels(cube, [line.baseline], cut, line.baseline_final)
+        self.of_everyone, self.of_subgroups = baseline_excess(cube, cut)
+        self.tolerance, self.unit = tolerances(cube, self.base), score_per_z(cube)
+        present = cube.periods.cases[:, list(line.baseline)].sum(1) > 0
+        sizes = [int(present[rows].sum()) for rows in cube.attributes.values()]
+        # The two subgroups of a two-valued attribute make one test.
+        gaps = sum(size if size > 2 else size - 1 for size in sizes if size)
+        budget, each = cube.settings.alerts.budget, len(WATCHED) * len(SPAN_LENGTHS)
+        self.alpha_everyone = budget * (_POPULATION_BUDGET if gaps else 1) / each
+        self.alpha_gap = budget * (1 - _POPULATION_BUDGET) / (each * max(gaps, 1))
+
+    def evidence(self, windows: Sequence[Window], outcomes: bool) -> "Evidence":
+        change = change_from(self.base, levels(self.cube, windows, self.cut, outcomes))
+        return Evidence(self, change, [len(window) for window in windows], windows)
+
+    def added(self, excess: Excess, lengths: Sequence[int]) -> Array:
+        """By [window, metric]: the excess variance of a window's mean less the baseline's."""
+        return excess.variance * (1 / np.array(lengths)[:, None] + 1 / len(self.cube.timeline.baseline))
+
+    def size(self, change: Change, shift: Array) -> Array:
+        """How far a figure is, in its own units, from where it would be without a shift on the test's scale."""
+        without = expit(change.base.x + change.delta - shift)
+        return np.abs(np.where(IN_LOG_ODDS, change.now.value - without, shift * self.unit))
+
+
+def _critical(alpha: float, excess: Excess, added: Array, variance: Array) -> Array:
+    """Student's t with Satterthwaite's degrees of freedom, which allows for the excess being an estimate."""
+    freedom = np.nan_to_num(excess.freedom * (variance / added) ** 2, nan=1e6, posinf=1e6)
+    return -stdtrit(np.minimum(freedom, 1e6), alpha / 2)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    detector: Detector
+    change: Change
+    lengths: Sequence[int]
+    windows: Sequence[Window]
+
+    @cached_property
+    def shared(self) -> Array:
+        """By [slice, other, window]."""
+        return np.stack([self.detector.cube.shared(window) for window in self.windows], -1)
+
+    def tests(self, known: Sequence[int] = ()) -> Tests:
+        """With the slices of the `known` incidents set aside, and their echoes taken out of the others."""
+        detector, change = self.detector, self.change
+        added = detector.added(detector.of_subgroups, self.lengths)
+        delta, variance, slack = change.delta, change.variance + added, np.zeros(change.delta.shape)
+        for row in known:
+            if row != EVERYONE:
+                contrast = np.nan_to_num(delta[row] - self._rest(delta, variance)[0][row]) * np.isfinite(
+                    variance[row]
+                )
+                echo = self._echo(row, contrast)
+                delta, slack = delta - echo, slack + _ECHO_SLACK * np.abs(echo)
+                variance = np.where(self.shared[:, row, :, None] >= _NESTED, np.inf, variance)
+                variance[row] = np.inf
+        rest, rest_variance, rest_added = self._rest(delta, variance)
+        contrast, total = np.nan_to_num(delta - rest), variance + rest_variance
+        common = np.minimum(np.abs(delta), np.abs(rest) - 2 * np.sqrt(rest_variance)) * (delta * rest > 0)
+        margin = slack + _COMMON_SLACK * np.maximum(np.nan_to_num(common), 0)
+        z = np.nan_to_num((np.abs(contrast) - margin) / np.sqrt(total))
+        critical = _critical(detector.alpha_gap, detector.of_subgroups, added * (1 + rest_added), total)
+        contrast[EVERYONE], total[EVERYONE], z[EVERYONE], critical[EVERYONE] = self._everyone(
+            delta, variance, slack
+        )
+        size = detector.size(change, contrast)
+        matters = (size >= detector.tolerance) & (size > 0)
+        return Tests(delta, variance, contrast, total, z, critical, matters)
+
+    def _rest(self, delta: Array, variance: Array) -> tuple[Array, Array, Array]:
+        """The weighted mean change of each slice's siblings, its variance, and its sum of squared weights."""
+        weight = 1 / variance
+        others = [np.zeros(delta.shape) for _ in range(3)]
+        for rows in self.detector.cube.attributes.values():
+            for out, values in zip(
+                others, (weight[rows], weight[rows] * delta[rows], weight[rows] ** 2), strict=True
+            ):
+                out[rows] = values.sum(0) - values
+        whole = np.where(others[0] > 1e-9 * weight, others[0], 0)
+        return (
+            np.where(whole > 0, others[1] / whole, np.nan),
+            1 / whole,
+            np.nan_to_num(others[2] / whole**2, posinf=0),
+        )
+
+    def _echo(self, row: int, shift: Array) -> Array:
+        """What a shift in one slice does to each other slice, through the cases that they share."""
+        base, now = self.change.base, self.change.now
+        density = now.n / now.n[..., :1]
+        weight = np.clip(np.nan_to_num(self.shared[:, row, :, None] * density[row] / density[EVERYONE]), 0, 1)
+        in_both = base.x + base.x[row] - base.x[EVERYONE]
+        rate = np.clip(
+            expit(base.x) + weight * (expit(in_both + shift) - expit(in_both)),
+            expit(base.x - np.abs(shift)),
+            expit(base.x + np.abs(shift)),
+        )
+        return np.nan_to_num(np.where(IS_RATE, logit(rate) - base.x, weight * shift), posinf=0, neginf=0)
+
+    def _everyone(self, delta: Array, variance: Array, slack: Array) -> tuple[Array, Array, Array, Array]:
+        """The smallest of the attributes' mean changes within subgroups, or 0 if their signs differ."""
+        detector = self.detector
+        added = detector.added(detector.of_everyone, self.lengths)
+        means, errors = [], []
+        for rows in detector.cube.attributes.values():
+            weight = np.where(np.isfinite(variance[rows]), 1 / self.change.variance[rows], 0)
+            whole = weight.sum(0)
+            mean, loose = ((weight * values[rows]).sum(0) / whole for values in (delta, slack))
+            means.append(np.where(whole > 0, np.sign(mean) * np.maximum(np.abs(mean) - loose, 0), np.nan))
+            errors.append(1 / whole + added)
+        z = np.array(means) / np.sqrt(errors)
+        weakest = np.nan_to_num(np.abs(z), nan=np.inf).argmin(0)[None]
+        mean, total, least = (
+            np.take_along_axis(np.array(values), weakest, 0)[0] for values in (means, errors, np.abs(z))
+        )
+        agreed = ~((z > 0).any(0) & (z < 0).any(0))
+        critical = _critical(detector.alpha_everyone, detector.of_everyone, added, total)
+        return np.nan_to_num(mean) * agreed, total, np.nan_to_num(least) * agreed, critical

@@ -1,0 +1,138 @@
+"""The alert log: what the replays have found over time, and what people did about it."""
+
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime
+
+from ...schemas.errors import InputError
+from ...schemas.names import reaches
+from .record import Alert
+
+
+def utc_now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+@dataclass
+class Event:
+    sequence: int
+    recorded_at: datetime
+    event: str
+    alert_id: str | None
+    actor: str | None
+    note: str | None
+
+
+@dataclass
+class AlertLog:
+    alerts: dict[str, Alert] = field(default_factory=dict)
+    history: list[Event] = field(default_factory=list)
+    # By receiver and alert: the severity last told, or "resolved".
+    delivered: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    def add_event(self, event: str, alert_id: str | None, note: str | None, actor: str | None = None) -> None:
+        self.history.append(Event(len(self.history) + 1, utc_now(), event, alert_id, actor, note))
+
+    def update(self, found: list[Alert], judged: set[tuple[str, date]], latest: date) -> None:
+        """Take in a replay. `judged` holds the versions and periods that it had valid data for.
+
+        An alert that the replay no longer finds is closed, never erased, and only if its data is there.
+        """
+        unmatched = dict(self.alerts)
+        exact = {alert.alert_id for alert in found}
+        for alert in found:
+            alike = (
+                old for old in unmatched.values() if old.alert_id not in exact and _same_episode(old, alert)
+            )
+            if old := unmatched.get(alert.alert_id) or next(alike, None):
+                del unmatched[old.alert_id]
+                alert = replace(
+                    alert,
+                    alert_id=old.alert_id,
+                    acknowledged_by=old.acknowledged_by,
+                    note=old.note,
+                    silenced_until=old.silenced_until,
+                )
+            for event in _events(old, alert):
+                self.add_event(event, alert.alert_id, alert.message)
+            self.alerts[alert.alert_id] = alert
+        for old in unmatched.values():
+            if not old.resolved_period and (
+                old.kind in ("data", "standing_gap") or (old.version, old.evidence_to) in judged
+            ):
+                old.resolved_period = max(latest, old.opened_period)
+                self.add_event(
+                    "resolved", old.alert_id, "It is no longer found with today's data and settings."
+                )
+
+    def find(self, prefix: str) -> Alert:
+        matches = [alert for name, alert in self.alerts.items() if prefix and name.startswith(prefix)]
+        if len(matches) != 1:
+            raise InputError(
+                f"{len(matches) or 'No'} alerts have an id that starts with `{prefix}`. See `fairdrift alerts list --all`."
+            )
+        return matches[0]
+
+    def acknowledge(self, prefix: str, actor: str, note: str | None) -> Alert:
+        alert = self.find(prefix)
+        if not actor.strip():
+            raise InputError("Say who acknowledges the alert with `--by`.")
+        alert.acknowledged_by, alert.note = actor, note
+        self.add_event("acknowledged", alert.alert_id, note, actor)
+        return alert
+
+    def silence(self, prefix: str, until: date, actor: str, note: str | None) -> Alert:
+        alert = self.find(prefix)
+        alert.silenced_until = until
+        self.add_event("silenced", alert.alert_id, " ".join(filter(None, [f"Until {until}.", note])), actor)
+        return alert
+
+    def news(self, receiver: str, min_severity: str, today: date) -> list[tuple[str, Alert]]:
+        """What opened, worsened or resolved since this receiver was last told."""
+        told, news = self.delivered.get(receiver, {}), []
+        for alert in in_order(list(self.alerts.values())):
+            last = told.get(alert.alert_id, "resolved")
+            if alert.silenced_until and today < alert.silenced_until:
+                continue
+            if alert.resolved_period:
+                news += [("resolved", alert)] if last != "resolved" else []
+            elif reaches(alert.severity, min_severity) and (
+                last == "resolved" or not reaches(last, alert.severity)
+            ):
+                news.append(("opened" if last == "resolved" else "worsened", alert))
+        return news
+
+    def mark_delivered(self, receiver: str, news: list[tuple[str, Alert]]) -> None:
+        told = self.delivered.setdefault(receiver, {})
+        told |= {alert.alert_id: "resolved" if what == "resolved" else alert.severity for what, alert in news}
+
+
+def in_order(alerts: list[Alert]) -> list[Alert]:
+    """Unresolved first, then the most severe, then the newest."""
+    return sorted(
+        alerts,
+        key=lambda a: (
+            bool(a.resolved_period),
+            not reaches(a.severity, "critical"),
+            a.severity == "info",
+            -a.opened_period.toordinal(),
+            a.alert_id,
+        ),
+    )
+
+
+def _same_episode(old: Alert, new: Alert) -> bool:
+    ends = [alert.evidence_to if alert.resolved_period else date.max for alert in (old, new)]
+    return old.subject == new.subject and max(old.evidence_from, new.evidence_from) <= min(ends)
+
+
+def _events(old: Alert | None, new: Alert) -> list[str]:
+    events = ["opened"] if old is None else []
+    if old and old.resolved_period and not new.resolved_period:
+        events.append("reopened")
+    if old and not reaches(old.severity, new.severity):
+        events.append("worsened")
+    elif old and (old.cause, old.severity) != (new.cause, new.severity):
+        events.append("cause_changed" if old.cause else "cause_found")
+    if new.resolved_period and not (old and old.resolved_period):
+        events.append("resolved")
+    return events

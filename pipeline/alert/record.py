@@ -1,0 +1,86 @@
+"""What an alert is, and the runs of bad periods that most kinds are made from."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+from ...schemas.names import ALL
+
+# Good periods in a row before an alert resolves, so that it does not flap.
+RECOVERY_PERIODS = 2
+
+
+@dataclass
+class Alert:
+    model: str
+    kind: str
+    topic: str
+    message: str
+    opened_period: date
+    evidence_from: date
+    evidence_to: date
+    resolved_period: date | None = None
+    version: str = ALL
+    attribute: str = ALL
+    subgroup: str = ALL
+    severity: str = "warning"
+    cause: str | None = None
+    echoes: str | None = None
+    alert_id: str = ""
+    acknowledged_by: str | None = None
+    note: str | None = None
+    silenced_until: date | None = None
+
+    def __post_init__(self) -> None:
+        if not self.alert_id:
+            self.alert_id = hashlib.sha256(
+                json.dumps([*self.subject, str(self.opened_period)]).encode()
+            ).hexdigest()[:10]
+
+    @property
+    def subject(self) -> tuple[str, ...]:
+        """What the alert is about. One subject has at most one unresolved alert."""
+        return self.model, self.version, self.kind, self.topic, self.attribute, self.subgroup
+
+    @property
+    def state(self) -> str:
+        return "resolved" if self.resolved_period else "acknowledged" if self.acknowledged_by else "open"
+
+    def record(self) -> dict[str, Any]:
+        return {**vars(self), "state": self.state}
+
+
+@dataclass
+class Episode:
+    opened: date
+    bad: list[date] = field(default_factory=list)
+    resolved: date | None = None
+
+    def dates(self) -> dict[str, Any]:
+        return {
+            "opened_period": self.opened,
+            "evidence_from": self.bad[0],
+            "evidence_to": self.bad[-1],
+            "resolved_period": self.resolved,
+        }
+
+
+def episodes(judgements: Iterable[tuple[date, date, bool | None]]) -> Iterator[Episode]:
+    """From each period, the latest complete period when it was judged, and whether it was bad.
+
+    None is no judgement: missing data neither opens nor resolves anything.
+    """
+    current, good = None, 0
+    for period, judged, bad in judgements:
+        if bad:
+            current, good = current or Episode(judged), 0
+            current.bad.append(period)
+        elif bad is not None and current and (good := good + 1) >= RECOVERY_PERIODS:
+            current.resolved = judged
+            yield current
+            current = None
+    if current:
+        yield current

@@ -1,0 +1,86 @@
+"""From counts to tables and alerts: the stages that touch no row, file or clock."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import date
+
+import polars as pl
+
+from ..schemas.frames import Tables, from_records, stack
+from ..schemas.tables import TABLES
+from .alert.changes import change_alerts
+from .alert.data import SliceChecks, feed_alerts
+from .alert.detectable import detectable_table
+from .alert.incidents import Replay
+from .alert.limits import limit_alerts
+from .alert.log import AlertLog, in_order
+from .alert.record import Alert
+from .alert.standing import standing_alerts
+from .arrays import quiet
+from .explain.tables import explanation_tables
+from .measure.cube import Cube
+from .measure.curves import curves_table
+from .measure.feed import Feed, data_quality
+from .measure.figures import Figures, measure
+from .measure.layout import Layout
+from .measure.tables import coverage_table, gaps_table, metrics_table, version_costs
+
+
+@dataclass
+class Analysis:
+    feed: Feed
+    cubes: list[Cube]
+    blocks: dict[str, list[pl.DataFrame]] = field(default_factory=lambda: defaultdict(list))
+    _measured: list[tuple[Layout, Figures]] = field(default_factory=list)
+
+    @quiet()
+    def measure(self) -> None:
+        for cube in self.cubes:
+            layout = Layout(cube, cube.timeline.spans)
+            figures = measure(cube, layout.windows)
+            self._measured.append((layout, figures))
+            self.blocks["metrics"] += metrics_table(layout, figures)
+            self.blocks["gaps"] += gaps_table(layout, figures)
+            self.blocks["coverage"].append(coverage_table(cube))
+            self.blocks["curves"] += curves_table(cube)
+        self.blocks["version_costs"].append(from_records("version_costs", version_costs(self.cubes)))
+        self.blocks["data_quality"].append(from_records("data_quality", data_quality(self.feed)))
+
+    @quiet()
+    def explain(self) -> None:
+        for layout, figures in self._measured:
+            for name, blocks in explanation_tables(layout.cube, figures).items():
+                self.blocks[name] += blocks
+
+    @quiet()
+    def alert(self, log: AlertLog) -> None:
+        found: list[Alert] = list(feed_alerts(self.feed))
+        judged: set[tuple[str, date]] = set()
+        for layout, figures in self._measured:
+            cube, line = layout.cube, layout.cube.timeline
+            checks = SliceChecks(cube)
+            replay = Replay(cube, checks.trusted)
+            found += [*checks.alerts(), *change_alerts(replay), *limit_alerts(layout, figures)]
+            if line.baseline:
+                found += standing_alerts(replay.detector(line.cut(line.baseline)))
+                self.blocks["detectable"] += detectable_table(
+                    replay.detector(line.cut(line.window(line.usable)))
+                )
+            judged |= {(cube.version, line.starts[position]) for position in line.window(line.usable)}
+        found.sort(key=lambda alert: (alert.opened_period, alert.subject))
+        log.update(found, judged, self.feed.calendar.latest_complete(self.feed.as_of))
+
+    def tables(self, log: AlertLog, runs: list[dict[str, object]]) -> Tables:
+        tables = Tables({name: stack(name, self.blocks[name]) for name in TABLES})
+        tables |= log_tables(self.feed.settings.name, log)
+        tables["runs"] = from_records("runs", runs)
+        return tables
+
+
+def log_tables(model: str, log: AlertLog) -> dict[str, pl.DataFrame]:
+    return {
+        "alerts": from_records("alerts", (alert.record() for alert in in_order(list(log.alerts.values())))),
+        "alert_history": from_records(
+            "alert_history", ({"model": model, **vars(event)} for event in log.history)
+        ),
+    }
