@@ -1,0 +1,1 @@
+"""Writing the tables where dashboards and people read them."""

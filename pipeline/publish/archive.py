@@ -1,0 +1,68 @@
+"""The archive: a copy of a model's results each time they change."""
+
+import hashlib
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime, timedelta
+from itertools import pairwise
+from pathlib import Path
+
+import polars as pl
+
+from ...schemas.settings import Settings
+from ..atomic import sync
+from ..state.record import State
+from ..state.store import folder_name
+from .output import DATABASE, REPORT
+
+_STAMP = "%Y-%m-%dT%H%M%S.%fZ"
+
+
+def results_digest(state: State, tables: Mapping[str, pl.DataFrame]) -> str:
+    """Changes when the results do: they follow from the counts, the settings, finality and the alert log."""
+    run = state.runs[-1]
+    periods = sorted((period, record.digest) for period, record in state.periods.items())
+    statuses = tables["coverage"].select("version", "period", "final", "retained", "status").unique()
+    parts = [periods, run.settings, run.product_version, sorted(statuses.rows())]
+    return hashlib.sha256(
+        repr([*parts, *(tables[name].rows() for name in ("alerts", "data_quality"))]).encode()
+    ).hexdigest()[:12]
+
+
+def archive(output: Path, models: list[tuple[Settings, State, str]]) -> None:
+    """Call after publishing, under the output's lock. What a killed run did not archive, the next one does.
+
+    Each model comes with the digest of its results.
+    """
+    copied: Path | None = None
+    for settings, state, digest in models:
+        days, run = settings.output.archive_days, state.runs[-1]
+        if days == 0:
+            continue
+        folder = output / "archive" / folder_name(settings.name)
+        entries = sorted(folder.glob("[0-9]*"))
+        if not (entries and entries[-1].name.endswith(digest)):
+            draft = folder / ".draft"
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir(parents=True)
+            for name in (DATABASE, REPORT):
+                _copy(output / name, draft / name, copied and copied / name)
+            (draft / "settings.json").write_text(run.settings, encoding="utf-8")
+            copied = draft.rename(folder / f"{run.run_at:{_STAMP}}_as-of-{run.as_of}_{digest}")
+            entries.append(copied)
+        # An entry's age counts from when the next replaced it, so what was current then is always there.
+        for entry, successor in pairwise(entries):
+            if days and run.run_at - datetime.strptime(successor.name.split("_")[0], _STAMP) > timedelta(
+                days=days
+            ):
+                shutil.rmtree(entry)
+
+
+def _copy(source: Path, target: Path, twin: Path | None) -> None:
+    """Models that were published together share one copy, where the file system has hard links."""
+    if twin:
+        with suppress(OSError):
+            return target.hardlink_to(twin)
+    shutil.copyfile(source, target)
+    return sync(target)

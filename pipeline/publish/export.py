@@ -1,0 +1,72 @@
+"""The published tables and views, as files for BI tools and spreadsheets, or in PostgreSQL."""
+
+from pathlib import Path
+
+import polars as pl
+
+from ...schemas.errors import InputError
+from ...schemas.settings import Export, Settings
+from ...schemas.tables import TABLES
+from ...sql import views
+from ..atomic import replacing
+from ..database import quote
+from .output import DATABASE, locked, published
+
+_SHEET_ROWS = 1_048_575
+
+
+def export(settings: Settings, target: Export) -> str:
+    """Everything in the model's output folder, other models included. Returns where it went."""
+    output = Path(settings.output.path)
+    if not (output / DATABASE).exists():
+        raise InputError(f"There is no {output / DATABASE} to export. Use `fairdrift run` first.")
+    with locked(output), published(output) as connection:
+        assert connection is not None
+        names = list(TABLES) if target.format == "postgres" else [*views(), *TABLES]
+        frames = {name: pl.DataFrame(connection.sql(f"from {quote(name)}")) for name in names}
+        if target.format == "postgres":
+            from .postgres import export_postgres
+
+            export_postgres(frames, target)
+            return f"PostgreSQL schema {target.db_schema}"
+        folder = Path(target.path or output / "export")
+        folder.mkdir(parents=True, exist_ok=True)
+        if target.format == "excel":
+            with replacing(folder / "monitoring.xlsx") as draft:
+                _write_workbook(draft, frames)
+            return str(folder / "monitoring.xlsx")
+        for name, frame in frames.items():
+            with replacing(folder / f"{name}.{target.format}") as draft:
+                if target.format == "parquet":
+                    frame.write_parquet(draft)
+                else:
+                    _inert(frame).write_csv(draft, include_bom=True)
+        return str(folder)
+
+
+def _inert(frame: pl.DataFrame) -> pl.DataFrame:
+    """A spreadsheet runs a CSV cell that starts like a formula, unless an apostrophe comes first."""
+    return frame.with_columns(pl.col(pl.String).str.replace(r"^([=+\-@\t\r])", "'$1"))
+
+
+def _write_workbook(path: Path, frames: dict[str, pl.DataFrame]) -> None:
+    from xlsxwriter import Workbook
+
+    options = {
+        "strings_to_formulas": False,
+        "strings_to_urls": False,
+        "constant_memory": True,
+        "default_date_format": "yyyy-mm-dd",
+    }
+    with Workbook(path, options) as workbook:
+        bold = workbook.add_format({"bold": True})
+        for name, frame in frames.items():
+            for number, start in enumerate(range(0, max(frame.height, 1), _SHEET_ROWS)):
+                sheet = workbook.add_worksheet(f"{name} {number + 1}" if number else name)
+                # The plain `write` would still take {=1+1} for an array formula.
+                sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+                sheet.freeze_panes(1, 0)
+                sheet.set_column(0, frame.width - 1, 16)
+                sheet.write_row(0, 0, frame.columns, bold)
+                for row, values in enumerate(frame.slice(start, _SHEET_ROWS).iter_rows(), 1):
+                    sheet.write_row(row, 0, values)

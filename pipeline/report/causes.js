@@ -1,0 +1,52 @@
+// The map of causes, and the waterfall of one change.
+const MARKS = {
+  none: ["", "#ffffff"], stable: ["·", "#eef1f4"], waiting: ["∘", "#f8f9fa"], scores: ["S", "#f0e442"], unclear: ["?", "#c4cad1"],
+  prevalence: ["P", "#56b4e9"], case_mix: ["M", "#5fcfae"], calibration: ["C", "#f08a4b"], mixed: ["X", "#dc9cc0"],
+};
+const markOf = (row) => row?.cause ?? (row?.status === "pending" && row.score_drift ? (row.score_drift === "stable" ? "waiting" : "scores") : "none");
+const spaced = (name) => name.replaceAll("_", " ");
+
+async function drawCauses() {
+  const rows = select("drift", { attribute: view.attribute, span: view.span }), periods = distinct(rows, "period").sort(), kinds = Object.keys(MARKS);
+  const cells = new Map(rows.map((row) => [`${row.period} ${row.subgroup}`, row]));
+  const grid = (read) => view.subgroups.map((subgroup) => periods.map((period) => read(cells.get(`${period} ${subgroup}`))));
+  const judged = known(rows, "cause"), changed = judged.filter((row) => row.cause !== "stable");
+  const commonest = largest(distinct(changed, "cause"), (cause) => changed.filter((row) => row.cause === cause).length);
+  const takeaway = !rows.length ? "There is no period after the baseline yet." : !judged.length ? "No cell has enough final outcomes to judge."
+    : `${changed.length} of ${judged.length} cells with final outcomes differ from the baseline${commonest ? `; the commonest cause is ${spaced(commonest)}` : ""}.`;
+  const trace = {
+    type: "heatmap", x: periods, y: view.subgroups.map((subgroup) => plain(who(subgroup))), z: grid((row) => kinds.indexOf(markOf(row))),
+    text: grid((row) => MARKS[markOf(row)][0]), texttemplate: "%{text}", textfont: { color: INK }, hoverinfo: "text",
+    hovertext: grid((row) => (row ? `${periodName(row.period)}: ${spaced(row.cause ? `${row.cause} (${row.detail})` : row.status)}` : "")),
+    colorscale: kinds.map((kind, k) => [k / (kinds.length - 1), MARKS[kind][1]]), zmin: 0, zmax: kinds.length - 1, showscale: false, xgap: 2, ygap: 2,
+  };
+  const layout = { height: 70 + 26 * view.subgroups.length, showlegend: false, xaxis: { type: "date", showgrid: false }, yaxis: { type: "category", autorange: "reversed", showgrid: false } };
+  await chart("causes", takeaway, rows.length ? [trace] : [], layout);
+  element("causes").removeAllListeners?.("plotly_click");
+  element("causes").on?.("plotly_click", ({ points: [{ pointIndex: [y, x] }] }) => {
+    element("subgroup").selectedIndex = y;
+    element("period").value = periods[x];
+    refresh();
+  });
+}
+
+function drawWaterfall() {
+  const { attribute, subgroup, span, period } = view, key = { attribute, subgroup, span, period };
+  const all = select("attribution", key), metric = all.some((row) => row.metric === view.metric) ? view.metric : (all.find((row) => row.metric === "tpr") ?? all[0])?.metric ?? "tpr";
+  const lensOf = (row) => (row.stratified_by ? `strata of ${row.stratified_by}` : { class: "class", risk: "risk profile and calibration" }[row.lens]);
+  const ofMetric = all.filter((row) => row.metric === metric), lenses = [...new Set(ofMetric.map(lensOf))];
+  const lens = choose("lens", lenses), parts = ofMetric.filter((row) => lensOf(row) === lens);
+  const change = parts.reduce((sum, row) => sum + row.contribution, 0), top = largest(parts, (row) => Math.abs(row.contribution));
+  const [drift] = select("drift", key), names = { positives: "positives' scores", negatives: "negatives' scores" };
+  const nameOf = (row) => (row.stratified_by ? row.factor : names[row.factor] ?? spaced(row.factor));
+  const takeaway = !top ? (drift ? whyNot(drift.status) : "Choose a period after the baseline.")
+    : `It changed by ${showChange(metric, change)} from the baseline${drift.cause === "stable" ? ", within what counts as stable" : ""}; the largest part is ${nameOf(top)} (${showChange(metric, top.contribution)}).`;
+  const sizes = [...parts.map((row) => row.contribution), change];
+  const trace = {
+    type: "waterfall", x: [...parts.map((row) => plain(nameOf(row))), "whole change"], y: sizes, measure: [...parts.map(() => "relative"), "total"],
+    text: sizes.map((size) => showChange(metric, size)), textposition: "outside", cliponaxis: false, hoverinfo: "x+text",
+    increasing: { marker: { color: COLOURS[0] } }, decreasing: { marker: { color: COLOURS[1] } }, totals: { marker: { color: GREY } },
+  };
+  const title = `The change in ${label(metric)} for ${who(subgroup)}, ${when()}`;
+  return chart("waterfall", takeaway, top ? [trace] : [], { height: 260, showlegend: false, xaxis: { type: "category" }, yaxis: percentAxis(metric) }, title);
+}

@@ -1,0 +1,90 @@
+// The embedded tables, in the format of pack.py, and the reader's current choices.
+"use strict";
+const ALL = "(all)";
+const DATA = JSON.parse(document.getElementById("data").textContent);
+const TABLES = {};
+const view = {};
+
+async function inflate(text) {
+  const binary = atob(text), bytes = new Uint8Array(binary.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  return new Uint8Array(await new Response(stream).arrayBuffer());
+}
+
+async function unpack({ rows, columns, data }) {
+  const bytes = await inflate(data), table = {};
+  const bits = new Int32Array(1), float = new Float32Array(bits.buffer);
+  let offset = 0;
+  for (const { name, kind, values } of columns) {
+    const width = { label: 2, number: 3, count: 4 }[kind], start = offset;
+    const word = (row) => {
+      let value = 0;
+      for (let place = 0; place < width; place++) value |= bytes[start + place * rows + row] << (8 * place);
+      return value;
+    };
+    const read = {
+      label: (row) => values[word(row)],
+      count: (row) => (word(row) < 0 ? null : word(row)),
+      number: (row) => ((bits[0] = word(row) << 8), Number.isFinite(float[0]) ? float[0] : null),
+    }[kind];
+    table[name] = { values, read, low: bytes.subarray(start, start + rows), high: bytes.subarray(start + rows, start + 2 * rows) };
+    offset += width * rows;
+  }
+  return { rows, columns: table };
+}
+
+// The rows of the chosen model and version that have these labels.
+function select(name, labels) {
+  const { rows, columns } = TABLES[name];
+  let kept = null;
+  for (const [key, value] of Object.entries({ ...labels, model: view.model.name, version: view.version.name })) {
+    const { values, low, high } = columns[key], code = values.indexOf(value), next = [];
+    for (let i = 0, n = kept ? kept.length : rows; i < n; i++) {
+      const row = kept ? kept[i] : i;
+      if ((low[row] | (high[row] << 8)) === code) next.push(row);
+    }
+    kept = next;
+  }
+  const readers = Object.entries(columns);
+  return kept.map((row) => Object.fromEntries(readers.map(([key, column]) => [key, column.read(row)])));
+}
+
+const distinct = (rows, key) => [...new Set(rows.map((row) => row[key]))];
+const known = (rows, key) => rows.filter((row) => row[key] !== null);
+const largest = (rows, size) => rows.reduce((best, row) => (best && size(best) >= size(row) ? best : row), null);
+const capital = (text) => text[0].toUpperCase() + text.slice(1);
+const label = (metric) => DATA.metrics[metric].label;
+const periodName = (period) => view.model.periodNames[period] ?? period;
+const who = (subgroup) => (subgroup === ALL ? "everyone" : subgroup);
+
+function show(metric, value) {
+  if (value === null || value === undefined) return "-";
+  if (DATA.metrics[metric].percent) return `${(100 * value).toFixed(value && Math.abs(value) < 0.01 ? 2 : 1)}%`;
+  return value.toFixed(Math.abs(value) >= 100 ? 1 : 3);
+}
+
+function showChange(metric, value) {
+  const percent = DATA.metrics[metric].percent;
+  const size = percent ? `${Math.abs(100 * value).toFixed(1)} points` : Math.abs(value).toFixed(3);
+  return (value < 0 ? "-" : "+") + size;
+}
+
+function when() {
+  const pooled = { period: "", last_3: "the 3 periods to ", last_12: "the 12 periods to " }[view.span];
+  return pooled + periodName(view.period);
+}
+
+function whyNot(status) {
+  return {
+    invalid: "The period has too many invalid rows.",
+    no_data: "There is no data.",
+    not_applicable: "This does not apply to this model.",
+    not_observable: "This needs outcomes that are never seen.",
+    pending: "Outcomes are not final yet: choose an earlier period.",
+    undefined: "There are no cases of the kind that this needs.",
+    too_few: "There are too few cases to show: try a longer span.",
+    no_baseline: "There is no baseline to compare with.",
+    no_overlap: "The scores near the threshold do not allow it.",
+  }[status] ?? "There is nothing to show for this choice.";
+}

@@ -1,0 +1,71 @@
+// What all the charts and tables share. Colours are Okabe and Ito's, and never the only difference.
+const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"];
+const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "cross", "x", "star"];
+const INK = "#1c2430", GREY = "#8a94a0";
+const element = (id) => document.getElementById(id);
+
+// Plotly reads tags in its labels, and a subgroup's name is only text.
+const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+const inFocus = (subgroup) => subgroup === view.subgroup || subgroup === view.reference;
+const percentAxis = (metric, more) => ({ tickformat: DATA.metrics[metric].percent ? ".1~%" : "", ...more });
+
+// The chosen subgroup and the reference stand out. Beyond a few subgroups, the rest are grey.
+function look(subgroup) {
+  const index = view.subgroups.indexOf(subgroup), focus = inFocus(subgroup), many = view.subgroups.length > COLOURS.length;
+  const color = subgroup === view.reference ? INK : many ? (focus ? COLOURS[1] : GREY) : COLOURS[index];
+  return {
+    name: plain(who(subgroup)) + (subgroup === view.reference ? " (reference)" : ""),
+    line: { color, width: focus ? 2.5 : 1, dash: subgroup === view.reference ? "dash" : "solid" },
+    marker: { color, size: focus ? 7 : 5, symbol: SYMBOLS[index % SYMBOLS.length] },
+    opacity: focus ? 1 : 0.6,
+    showlegend: focus || !many,
+  };
+}
+
+// An interval as a shaded band, broken where figures are missing.
+function band(rows, x, lower, upper, subgroup) {
+  const runs = [[]];
+  for (const row of rows) row[lower] === null || row[upper] === null ? runs.push([]) : runs.at(-1).push(row);
+  return runs.filter((run) => run.length).map((run) => ({
+    x: [...run, ...run.toReversed()].map((row) => row[x]),
+    y: [...run.map((row) => row[upper]), ...run.toReversed().map((row) => row[lower])],
+    mode: "lines", fill: "toself", fillcolor: `${look(subgroup).line.color}22`, hoverinfo: "skip", showlegend: false,
+    line: { width: run.length > 1 ? 0 : 4, color: `${look(subgroup).line.color}44` },
+  }));
+}
+
+function lines(rows, x, y, more = {}) {
+  return view.subgroups.map((subgroup) => {
+    const own = rows.filter((row) => row.subgroup === subgroup);
+    return { x: own.map((row) => row[x]), y: own.map((row) => row[y]), mode: "lines+markers", ...look(subgroup), ...more };
+  }).filter((trace) => trace.y.some((value) => value !== null));
+}
+
+function bands(rows, x, lower, upper) {
+  return view.subgroups.filter(inFocus).flatMap((s) => band(rows.filter((row) => row.subgroup === s), x, lower, upper, s));
+}
+
+function chart(id, takeaway, traces, layout = {}, title = null) {
+  element(`${id}-takeaway`).textContent = takeaway;
+  if (title) element(`${id}-title`).textContent = title;
+  const target = element(id), axis = { automargin: true, fixedrange: true, gridcolor: "#eceff2", zerolinecolor: GREY };
+  target.hidden = !traces.length;
+  target.setAttribute("role", "img");
+  target.setAttribute("aria-label", takeaway);
+  if (!traces.length) return Promise.resolve();
+  target.style.height = `${layout.height ?? 320}px`;
+  return Plotly.react(target, traces, {
+    margin: { l: 10, r: 10, t: 22, b: 10 }, font: { family: "system-ui, sans-serif", color: INK }, showlegend: true,
+    legend: { orientation: "h", yref: "container", y: 0, yanchor: "bottom" }, ...layout, height: undefined, autosize: true,
+    xaxis: { ...axis, ...layout.xaxis }, yaxis: { ...axis, ...layout.yaxis },
+  }, { displayModeBar: false, responsive: true });
+}
+
+function fillTable(id, header, rows) {
+  const row = (cells, tag) => {
+    const line = document.createElement("tr");
+    line.append(...cells.map((text) => Object.assign(document.createElement(tag), { textContent: text })));
+    return line;
+  };
+  element(id).replaceChildren(...(rows.length ? [row(header, "th"), ...rows.map((cells) => row(cells, "td"))] : []));
+}

@@ -1,0 +1,55 @@
+// Each gap split into risk profile and model, beside the profiles and calibration curves.
+function drawSplit() {
+  const { attribute, span, period } = view, asked = view.metric.replace("adjusted_", "");
+  const metric = ["tpr", "fpr", "ppv", "npv"].includes(asked) ? asked : "tpr";
+  const gaps = select("gaps", { metric, attribute, span, period }), rows = known(gaps, "from_model");
+  const auc = new Map(select("metrics", { metric: "auc", attribute, span, period }).map((row) => [row.subgroup, show("auc", row.value)]));
+  const own = gaps.find((row) => row.subgroup === view.subgroup) ?? largest(rows, (row) => Math.abs(row.from_model));
+  let takeaway = view.reference ? `${own ? `${own.subgroup}: ` : ""}${whyNot(own?.adjustment_status)}` : "Choose an attribute to see its gaps.";
+  if (own?.from_model != null) {
+    const [adjusted] = select("gaps", { metric: `adjusted_${metric}`, attribute, span, period, subgroup: own.subgroup });
+    takeaway = `Of the gap of ${showChange(metric, own.difference)} for ${own.subgroup}, ${showChange(metric, own.difference - own.from_model)} come with the scores' ` +
+      `risk profile and ${showChange(metric, own.from_model)} from treating equal risks differently${adjusted.lower < 0 && adjusted.upper > 0 ? ", which could be chance" : ""}. ` +
+      `AUC is ${auc.get(own.subgroup)}, against ${auc.get(view.reference)}.`;
+  }
+  const y = rows.map((row) => `${plain(row.subgroup)} (AUC ${auc.get(row.subgroup)})`), bar = { type: "bar", orientation: "h", y };
+  const traces = [
+    { ...bar, name: "Risk profile", x: rows.map((row) => row.difference - row.from_model), marker: { color: "#56b4e9" } },
+    { ...bar, name: "Model: equal risks treated differently", x: rows.map((row) => row.from_model), marker: { color: "#d55e00", pattern: { shape: "/", fgcolor: "#fff", bgcolor: "#d55e00", solidity: 0.2 } } },
+    { y, name: "Whole gap", x: rows.map((row) => row.difference), mode: "markers", marker: { color: INK, symbol: "diamond", size: 10 },
+      error_x: { array: rows.map((row) => row.upper - row.difference), arrayminus: rows.map((row) => row.difference - row.lower), thickness: 1 } },
+  ];
+  const layout = { barmode: "relative", height: 110 + 36 * rows.length, xaxis: percentAxis(metric), yaxis: { type: "category", autorange: "reversed" } };
+  return chart("split", takeaway, rows.length ? traces : [], layout, `The gap in ${label(metric)}, ${when()}`);
+}
+
+// Curves are published for the twelve periods up to the latest final one.
+function recentCurves() {
+  const rows = select("curves", { attribute: view.attribute, span: "last_12" });
+  return { rows, stretch: rows.length ? `${periodName(rows[0].first_period)} to ${periodName(rows[0].period)}` : null };
+}
+
+const atThreshold = (rows, subgroup) => rows.find((row) => row.subgroup === subgroup && row.in_force === "true");
+
+function compared(rows, key, metric, phrase) {
+  const found = [...new Set([view.subgroup, view.reference])].map((subgroup) => atThreshold(rows, subgroup)).filter((row) => row?.[key] != null);
+  if (!found.length) return "There are too few cases with a final outcome near the threshold to say, or these curves are withheld.";
+  return `${phrase} ${found.map((row) => `${show(metric, row[key])} for ${who(row.subgroup)}`).join(" and ")}.`;
+}
+
+function drawProfiles({ rows, stretch }) {
+  const layout = { xaxis: percentAxis("ppv", { title: { text: "Calibrated risk" } }), yaxis: percentAxis("ppv", { title: { text: "Share of cases above that risk" }, rangemode: "tozero" }) };
+  const traces = lines(known(rows, "risk"), "risk", "selection_rate", { mode: "lines" });
+  return chart("profiles", compared(rows, "selection_rate", "ppv", "The share of cases beyond the threshold is"), traces, layout, `Risk profiles${stretch ? `, ${stretch}` : ""}`);
+}
+
+function drawCalibration({ rows, stretch }) {
+  const threshold = rows.find((row) => row.in_force === "true")?.threshold;
+  const layout = { xaxis: { title: { text: "Score" } }, yaxis: percentAxis("ppv", { title: { text: "Observed risk" }, rangemode: "tozero" }) };
+  if (threshold != null) {
+    layout.shapes = [{ type: "line", x0: threshold, x1: threshold, yref: "paper", y0: 0, y1: 1, line: { color: GREY, dash: "dot" } }];
+    layout.annotations = [{ x: threshold, yref: "paper", y: 1, yanchor: "bottom", text: "threshold", showarrow: false, font: { size: 11 } }];
+  }
+  const traces = [...bands(rows, "threshold", "risk_lower", "risk_upper"), ...lines(known(rows, "risk"), "threshold", "risk", { mode: "lines" })];
+  return chart("calibration", compared(rows, "risk", "ppv", "Cases are flagged from a risk of"), traces, layout, `Calibration${stretch ? `, ${stretch}` : ""}`);
+}

@@ -1,0 +1,66 @@
+// The controls. A choice is kept as long as it is still on offer.
+function choose(id, values, preferred, text = (value) => value) {
+  const control = element(id), chosen = [control.value, preferred, values[0]].find((value) => values.includes(value));
+  control.replaceChildren(...values.map((value) => new Option(text(value), value)));
+  control.value = chosen;
+  control.parentElement.hidden = !values.length || (values.length === 1 && id !== "lens");
+  return chosen;
+}
+
+function readChoices() {
+  const before = view.version, names = DATA.models.map((model) => model.name);
+  view.model = DATA.models[names.indexOf(choose("model", names))];
+  for (const section of document.querySelectorAll("[data-model]")) section.hidden = DATA.models[section.dataset.model] !== view.model;
+  const versions = view.model.versions.map((version) => version.name);
+  view.version = view.model.versions[versions.indexOf(choose("version", versions, versions.at(-1)))];
+  if (view.version !== before) for (const id of ["attribute", "subgroup", "span", "period", "metric"]) element(id).replaceChildren();
+  const slices = select("metrics", { span: "baseline", metric: "tpr" }), attributes = distinct(slices, "attribute");
+  const alert = view.model.alerts.find((one) => one.version === view.version.name && one.attribute !== ALL && one.kind !== "data");
+  view.attribute = choose("attribute", attributes, alert?.attribute ?? attributes[1], who);
+  view.subgroups = distinct(slices.filter((row) => row.attribute === view.attribute), "subgroup");
+  const gaps = select("gaps", { span: "baseline", metric: "tpr", attribute: view.attribute });
+  view.reference = gaps[0]?.reference;
+  const clearest = largest(known(gaps, "difference"), (row) => Math.abs(row.difference) / (row.upper - row.lower)) ?? gaps[0];
+  view.subgroup = choose("subgroup", view.subgroups, alert?.attribute === view.attribute ? alert.subgroup : clearest?.subgroup, who);
+  const offered = select("metrics", { span: "baseline", attribute: ALL }).filter((row) => row.status !== "not_applicable");
+  const metrics = Object.keys(DATA.metrics).filter((name) => offered.some((row) => row.metric === name.replace(/^adjusted_.*/, "risk_at_threshold")));
+  const unseen = offered.some((row) => row.metric === "tpr" && ["not_observable", "pending"].includes(row.status));
+  view.metric = choose("metric", metrics, unseen ? "selection_rate" : "tpr", (name) => capital(label(name)));
+  const spans = { period: "One period", last_3: "Last 3", last_12: "Last 12" };
+  view.span = choose("span", Object.keys(spans), view.version.span, (span) => spans[span]);
+  view.periods = distinct(select("coverage", { attribute: ALL }), "period").sort();
+  view.period = choose("period", view.periods, view.version.period, periodName);
+}
+
+// Each chart is drawn in its own turn, so that the page answers while the later ones are made.
+async function refresh() {
+  const turn = (refresh.turn = Symbol());
+  document.body.dataset.ready = "false";
+  readChoices();
+  const curves = recentCurves();
+  for (const draw of [drawRates, drawGaps, drawSplit, drawProfiles, drawCalibration, drawCauses, drawWaterfall, drawThresholds, drawHealth]) {
+    await draw(curves);
+    await new Promise((resolve) => setTimeout(resolve));
+    if (turn !== refresh.turn) return;
+  }
+  document.body.dataset.ready = "true";
+}
+
+async function start() {
+  const [plotly] = await Promise.all([
+    inflate(element("plotly").textContent),
+    ...Object.entries(DATA.tables).map(async ([name, packed]) => (TABLES[name] = await unpack(packed))),
+  ]);
+  document.head.append(Object.assign(document.createElement("script"), { textContent: new TextDecoder().decode(plotly) }));
+  for (const control of document.querySelectorAll("select")) control.addEventListener("change", refresh);
+  element("threshold").addEventListener("input", () => drawThresholds(recentCurves()));
+  // Paper is narrower than most screens, and a chart keeps the width that it was drawn at.
+  const fit = (width) => {
+    for (const drawn of document.querySelectorAll(".js-plotly-plot:not([hidden])")) Plotly.relayout(drawn, { width, autosize: !width });
+  };
+  addEventListener("beforeprint", () => fit(700));
+  addEventListener("afterprint", () => fit(null));
+  await refresh();
+}
+
+start();

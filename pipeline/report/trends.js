@@ -1,0 +1,52 @@
+// Rates and gaps over time, with the baseline, pending periods and alerts marked.
+function timeLayout(rows, yaxis) {
+  const times = view.periods.map(Date.parse), half = (times.length > 1 ? times[1] - times[0] : 2.6e9) / 2;
+  const shapes = [], annotations = [];
+  const shade = (first, last, text, fillcolor) => {
+    const [x0, x1] = [Date.parse(first) - half, Date.parse(last) + half].map((time) => new Date(time).toISOString());
+    shapes.push({ type: "rect", x0, x1, yref: "paper", y0: 0, y1: 1, fillcolor, line: { width: 0 }, layer: "below" });
+    annotations.push({ x: x0, xanchor: "left", yref: "paper", y: 1, yanchor: "bottom", text, showarrow: false, font: { size: 11 } });
+  };
+  const [first, last] = view.version.baseline;
+  if (last >= view.periods[0]) shade(first > view.periods[0] ? first : view.periods[0], last, "baseline", "#0072b214");
+  const pending = distinct(rows.filter((row) => row.status === "pending"), "period").sort();
+  if (pending.length) shade(pending[0], pending.at(-1), "pending", "#8a94a026");
+  const alerts = view.model.alerts.filter((alert) =>
+    alert.version === view.version.name && ["fairness", "population", "limit"].includes(alert.kind) && [ALL, view.attribute].includes(alert.attribute));
+  for (const { opened_period: x, subgroup } of alerts) {
+    shapes.push({ type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line: { color: "#b23c00", width: 1, dash: "dot" } });
+    annotations.push({ x, xanchor: "right", yref: "paper", y: 0, yanchor: "bottom", textangle: -90, text: `alert: ${plain(who(subgroup))}`, showarrow: false, font: { size: 11, color: "#b23c00" } });
+  }
+  const range = [times[0] - half, times.at(-1) + half].map((time) => new Date(time).toISOString());
+  return { shapes, annotations, xaxis: { type: "date", range, showgrid: false }, yaxis };
+}
+
+// The chosen subgroup's row for the chosen period or, failing that, its latest with a figure.
+function latestOf(rows, key) {
+  const own = rows.filter((row) => row.subgroup === view.subgroup && row.period <= view.period);
+  return known(own, key).at(-1) ?? own.at(-1);
+}
+
+function drawRates() {
+  const { attribute, metric, span } = view, rows = select("metrics", { metric, attribute, span });
+  const now = latestOf(rows, "value"), [base] = select("metrics", { metric, attribute, span: "baseline", subgroup: view.subgroup });
+  const takeaway = now?.value == null ? `${capital(who(view.subgroup))}: ${whyNot(now?.status)}`
+    : `For ${who(view.subgroup)} it was ${show(metric, now.value)} (${show(metric, now.lower)} to ${show(metric, now.upper)}) ` +
+      `${span === "period" ? "in" : "up to"} ${periodName(now.period)}` + (base?.value == null ? "." : `, against ${show(metric, base.value)} in the baseline.`);
+  element("meaning").textContent = `${capital(label(metric))}: ${DATA.metrics[metric].meaning}. Bands are 95% intervals.`;
+  const traces = [...bands(rows, "period", "lower", "upper"), ...lines(rows, "period", "value")];
+  return chart("rates", takeaway, traces, timeLayout(rows, percentAxis(metric)), capital(label(metric)));
+}
+
+function drawGaps() {
+  const { attribute, metric, span } = view, rows = select("gaps", { metric, attribute, span }), now = latestOf(rows, "difference");
+  const [base] = select("gaps", { metric, attribute, span: "baseline", subgroup: view.subgroup });
+  let takeaway = whyNot(now?.status);
+  if (!now) takeaway = view.reference ? `${view.subgroup} is the reference: the lines are the others' gaps to it.` : "Choose an attribute to see its gaps.";
+  else if (now.difference !== null) {
+    takeaway = `The gap for ${view.subgroup} was ${showChange(metric, now.difference)} ${span === "period" ? "in" : "up to"} ${periodName(now.period)}` +
+      (now.lower < 0 && now.upper > 0 ? ", which could be chance" : "") + (base?.difference == null ? "." : `; in the baseline, ${showChange(metric, base.difference)}.`);
+  }
+  const traces = [...bands(rows, "period", "lower", "upper"), ...lines(rows, "period", "difference")];
+  return chart("gaps", takeaway, traces, timeLayout(rows, percentAxis(metric, { rangemode: "tozero" })), `Gap in ${label(metric)}${view.reference ? ` to ${view.reference}` : ""}`);
+}

@@ -1,0 +1,97 @@
+"""What a change of settings means for the counts, and the changes that are refused."""
+
+import hashlib
+import json
+from datetime import date
+from typing import Any
+
+from ...schemas.errors import InputError
+from ...schemas.settings import Settings
+from ..periods import Calendar
+from ..read.columns import Bands
+from ..read.units import needs_ids
+
+
+def _meaning(settings: Settings) -> dict[str, Any]:
+    """The settings that decide what a counted case is. Counts made under other values cannot be mixed in."""
+    columns = settings.columns
+    outcomes = settings.outcomes and settings.outcomes.model_dump(
+        mode="json", include={"label", "event_time", "min_lead_hours", "eligible", "where"}
+    )
+    return {
+        "source.where": settings.source and settings.source.where,
+        **{
+            f"columns.{key}": getattr(columns, key)
+            for key in ("time", "score", "outcome", "version", "decision")
+        },
+        "periods.length": settings.periods.length,
+        "periods.timezone": settings.periods.timezone,
+        "model.no_score": sorted(settings.model.no_score),
+        "model.outcome_horizon_days": settings.model.outcome_horizon_days
+        if outcomes and outcomes["event_time"]
+        else None,
+        "outcomes": outcomes,
+        "repeats": (columns.id, settings.repeats.keep)
+        if needs_ids(settings) and settings.repeats.keep
+        else None,
+    }
+
+
+def plan_digest(settings: Settings, bands: Bands) -> str:
+    """Changes whenever counting the same file would give other counts."""
+    parts = settings.model_dump(
+        mode="json", include={"source", "baseline_source", "outcomes", "columns", "labels", "repeats"}
+    )
+    scorings = {str(version): settings.scoring(version) for version in (None, *settings.versions)}
+    schedules = {version: (s.schedule, s.flag_when, s.low, s.high) for version, s in scorings.items()}
+    text = json.dumps([parts, _meaning(settings), schedules, dict(bands)], default=str, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def refuse_edited_threshold(old: Settings, new: Settings, versions: set[str]) -> None:
+    """A plain threshold that was published changes only once the user says what the change means."""
+    for version in sorted(versions):
+        before, after = old.scoring(version).schedule, new.scoring(version).schedule
+        if not (before and after) or before[0][1] == after[0][1]:
+            continue
+        own = new.versions.get(version)
+        section = f'versions."{version}"' if own and own.threshold is not None else "model"
+        if before[0][1] not in (new.model.corrects_threshold, own and own.corrects_threshold):
+            was, now = before[0][1], after[0][1]
+            raise InputError(
+                f"`{section}.threshold` is {now:g}, but figures were published at {was:g}. Say which is meant, under [{section}]:\n"
+                f"  - It applies from a date: keep `threshold = {was:g}` and add "
+                f"`threshold_changes = [{{ since = YYYY-MM-DD, threshold = {now:g} }}]`.\n"
+                f"  - It corrects the past, and all periods are to be restated: add `corrects_threshold = {was:g}`."
+            )
+
+
+def refuse_mixing(old: Settings, new: Settings, retained: list[date], versions: set[str]) -> None:
+    """Retained periods cannot be counted again, so what they were counted under has to stand."""
+    if not retained:
+        return
+    before, after = _meaning(old), _meaning(new)
+    changed = [key for key in after if before[key] != after[key]]
+    changed += [
+        f"bands.{name}"
+        for name in old.columns.labelled
+        if name in new.columns.labelled and old.bands.get(name) != new.bands.get(name)
+    ]
+    for key in ("positive", "negative", "flagged", "unflagged"):
+        if not set(getattr(old.labels, key)) <= set(getattr(new.labels, key)):
+            changed.append(f"labels.{key}")
+    end = Calendar(old.periods.length).end(max(retained))
+    for version in sorted(versions):
+        one, other = old.scoring(version), new.scoring(version)
+        changed += ["flag_when"] * (one.flag_when != other.flag_when)
+        changed += ["score_range"] * ((one.low, one.high) != (other.low, other.high))
+        if [entry for entry in one.schedule if entry[0] < end] != [
+            entry for entry in other.schedule if entry[0] < end
+        ]:
+            changed.append("threshold")
+    if changed:
+        raise InputError(
+            f"The change to {', '.join(f'`{key}`' for key in dict.fromkeys(changed))} needs a recount, but {len(retained)} "
+            f"periods ({min(retained)} to {max(retained)}) have left the source. Undo the change, put their rows back, "
+            "give the monitor a new `name` so that the old one's tables stay, or drop them with `fairdrift forget`."
+        )

@@ -1,0 +1,70 @@
+"""The contents of `state.json`. A change here needs a new FORMAT and a migration in `store.py`."""
+
+from datetime import date, datetime
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from ..alert.log import AlertLog
+
+FORMAT = 1
+
+
+class UnitRecord(BaseModel):
+    """What one unit of reading gave."""
+
+    signature: str | None
+    # The settings that it was counted under, as a digest.
+    plan: str
+    file: str
+    valid_from: date
+    valid_to: date
+    outcomes_until: date | None
+
+
+class PeriodRecord(BaseModel):
+    # Of its counts, to tell when a period is restated.
+    digest: str
+    # How far outcomes were in when the source last held the period.
+    outcomes_until: date
+    # For a period that has left the source, the file with its counts.
+    retained_file: str | None = None
+
+
+class RunRecord(BaseModel):
+    run: int
+    run_at: datetime
+    as_of: date
+    product_version: str
+    settings: str
+    rows_read: int
+    last_final_period: date | None
+    periods_restated: str | None
+    periods_retained: str | None
+
+
+class State(BaseModel):
+    format: int = FORMAT
+    model: str
+    # The settings of the last run.
+    settings: dict[str, Any] | None = None
+    units: dict[str, UnitRecord] = {}
+    periods: dict[date, PeriodRecord] = {}
+    forgotten: list[date] = []
+    bands: dict[str, list[float]] = {}
+    spellings: dict[str, dict[str, str]] = {}
+    references: dict[str, str] = {}
+    outcomes_until: date | None = None
+    log: AlertLog = Field(default_factory=AlertLog)
+    runs: list[RunRecord] = []
+
+    @property
+    def retained(self) -> dict[date, date]:
+        return {
+            period: record.outcomes_until for period, record in self.periods.items() if record.retained_file
+        }
+
+    @property
+    def files(self) -> set[str]:
+        kept = {record.retained_file for record in self.periods.values() if record.retained_file}
+        return kept | {unit.file for unit in self.units.values()}

@@ -1,0 +1,114 @@
+"""Bringing a model's counts up to date with its source, reading only what has changed."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date
+
+import polars as pl
+
+from ...schemas.settings import Settings, Source
+from ..count.counter import Counted
+from ..count.counts import table, together
+from ..read.bands import Origins, baseline_edges, unbanded
+from ..read.columns import Bands
+from ..read.units import Unit, open_files
+from .guards import plan_digest, refuse_edited_threshold, refuse_mixing
+from .history import days_by_period, period_digests, periods_to_retain
+from .record import PeriodRecord, State, UnitRecord
+from .store import Store
+from .stored import current_counts, read_counts, without, write_counts
+
+CountUnits = Callable[[list[Unit], Settings, Bands, date], Iterable[Counted]]
+
+
+@dataclass(frozen=True)
+class Refreshed:
+    counts: pl.DataFrame
+    rows_read: int
+    restated: list[date]
+    # Whether the settings made every file be counted again.
+    recounted: bool
+
+
+def choose_bands(origins: Origins, settings: Settings, state: State, as_of: date) -> Bands:
+    """The edges that were set, and for other numeric case-mix columns those kept from the baseline."""
+    bands = dict(settings.bands)
+    for name in unbanded(settings):
+        edges = state.bands[name] if name in state.bands else baseline_edges(name, origins, settings)
+        if edges is not None and (settings.periods.baseline is None or settings.periods.baseline[1] < as_of):
+            state.bands[name] = edges
+        bands[name] = edges or []
+    return bands
+
+
+def unit_origins(units: list[Unit], settings: Settings) -> Origins:
+    def origins() -> Iterator[tuple[pl.LazyFrame, Source, str]]:
+        for unit in units:
+            for file in unit.files:
+                with open_files((file,), unit.source, settings) as opened:
+                    yield opened[0][0], unit.source, file.path
+
+    return origins
+
+
+def refresh(
+    store: Store,
+    state: State,
+    settings: Settings,
+    units: list[Unit],
+    as_of: date,
+    full: bool,
+    count: CountUnits,
+    keep: bool = True,
+) -> Refreshed:
+    """Updates `state` in memory. With `keep`, new count files are written for it to refer to."""
+    old = Settings.model_validate(state.settings) if state.settings else settings
+    stored = {name: read_counts(store, [record.file]) for name, record in state.units.items()}
+    before = current_counts(store, state, together(stored.values()))
+    versions = set(table(before, "cells")["version"].unique())
+    refuse_edited_threshold(old, settings, versions)
+    bands = choose_bands(unit_origins(units, settings), settings, state, as_of)
+    plan = plan_digest(settings, bands)
+    recounted = any(record.plan != plan for record in state.units.values())
+
+    def is_current(unit: Unit) -> bool:
+        record = state.units.get(unit.name)
+        if full or record is None or unit.signature is None:
+            return False
+        return (record.signature, record.plan) == (
+            unit.signature,
+            plan,
+        ) and record.valid_from <= as_of <= record.valid_to
+
+    def save(counts: pl.DataFrame) -> str:
+        return write_counts(store, counts) if keep else ""
+
+    stale, rows_read = [unit for unit in units if not is_current(unit)], 0
+    for unit, counted in zip(stale, count(stale, settings, bands, as_of), strict=True):
+        stored[unit.name], rows_read = counted.counts, rows_read + counted.rows
+        dates = {key: getattr(counted, key) for key in ("valid_from", "valid_to", "outcomes_until")}
+        state.units[unit.name] = UnitRecord(
+            signature=unit.signature, plan=plan, file=save(counted.counts), **dates
+        )
+    state.units = {unit.name: state.units[unit.name] for unit in units}
+    state.outcomes_until = next((r.outcomes_until for r in state.units.values() if r.outcomes_until), None)
+    fresh = without(together(stored[unit.name] for unit in units), state.forgotten)
+
+    retained = periods_to_retain(days_by_period(before), days_by_period(fresh), old, settings)
+    kept = before.filter(pl.col("period").is_in(retained))
+    refuse_mixing(old, settings, retained, set(table(kept, "cells")["version"].unique()))
+    records = {period: state.periods[period] for period in retained}
+    for period, record in records.items():
+        record.retained_file = record.retained_file or save(kept.filter(pl.col("period") == period))
+    fresh = without(fresh, retained)
+    digests = period_digests(fresh)
+    restated = sorted(
+        period
+        for period, record in state.periods.items()
+        if period not in records and digests.get(period) != record.digest
+    )
+    until = state.outcomes_until or as_of
+    state.periods = records | {
+        period: PeriodRecord(digest=digest, outcomes_until=until) for period, digest in digests.items()
+    }
+    return Refreshed(together([fresh, kept]), rows_read, restated, recounted)

@@ -1,0 +1,82 @@
+"""The counts in a state folder, and the cubes that they make."""
+
+from collections.abc import Iterable
+from datetime import date
+
+import polars as pl
+
+from ...schemas.errors import InputError
+from ...schemas.settings import Settings
+from ..arrays import quiet
+from ..atomic import sync
+from ..count.counts import together
+from ..measure.assemble import build_cubes
+from ..measure.cube import Cube
+from ..measure.feed import Feed, read_feed
+from ..measure.labels import Labels, choose_labels
+from .record import State
+from .store import RESTORE, Store
+
+
+def write_counts(store: Store, counts: pl.DataFrame) -> str:
+    path = store.new_file()
+    path.touch(mode=0o600)
+    with path.open("wb") as file:
+        counts.write_parquet(file, compression="lz4", statistics=False)
+    sync(path)
+    return path.name
+
+
+def read_counts(store: Store, files: Iterable[str]) -> pl.DataFrame:
+    if not (paths := [store.folder / name for name in sorted(files)]):
+        return together([])
+    try:
+        return pl.read_parquet(paths, glob=False)
+    except (OSError, pl.exceptions.PolarsError):
+        raise InputError(f"A file of counts in {store.folder} is missing or damaged. {RESTORE}") from None
+
+
+def without(counts: pl.DataFrame, periods: Iterable[date]) -> pl.DataFrame:
+    periods = list(periods)
+    return counts.filter(~pl.col("period").is_in(periods).fill_null(False)) if periods else counts
+
+
+def current_counts(store: Store, state: State, from_source: pl.DataFrame | None = None) -> pl.DataFrame:
+    """What the source gave, with the retained periods in place of any remnant of them."""
+    if from_source is None:
+        from_source = read_counts(store, (unit.file for unit in state.units.values()))
+    retained = read_counts(
+        store, {record.retained_file for record in state.periods.values() if record.retained_file}
+    )
+    return together([without(from_source, [*state.retained, *state.forgotten]), retained])
+
+
+@quiet()
+def assemble(counts: pl.DataFrame, settings: Settings, state: State, as_of: date) -> tuple[Feed, list[Cube]]:
+    """Also notes in `state` the spellings and references that are to be kept."""
+    feed = read_feed(counts, settings, as_of, state.outcomes_until, state.retained)
+    labels, kept = choose_labels(counts, feed, Labels(state.spellings, state.references))
+    state.spellings, state.references = kept.spellings, kept.references
+    return feed, build_cubes(counts, feed, labels)
+
+
+def stored_cube(settings: Settings, version: str | None) -> Cube:
+    """One version as the last run saw it: by default the one with the latest data."""
+    store = Store(settings)
+    store.load_after_a_run()
+    with store.locked():
+        state = store.load()
+        counts = current_counts(store, state)
+    # Costs and privacy need no recount, so today's apply; the rest must be what the counts were made under.
+    ran = Settings.model_validate(state.settings)
+    model = ran.model.model_copy(update={"miss_cost": settings.model.miss_cost})
+    ran = ran.model_copy(update={"model": model, "privacy": settings.privacy})
+    cubes = assemble(counts, ran, state, state.runs[-1].as_of)[1]
+    if version is None:
+        return max(reversed(cubes), key=lambda cube: cube.timeline.starts[-1])
+    for cube in cubes:
+        if cube.version == version:
+            return cube
+    raise InputError(
+        f"There is no version `{version}`. The versions are: {', '.join(cube.version for cube in cubes)}."
+    )

@@ -1,0 +1,259 @@
+"""What a reader needs first, from one model's published tables: for the terminal, the flow and the report."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import polars as pl
+
+from ..schemas.metrics import METRICS
+from ..schemas.names import ALL
+from .measure.cube import Slice
+from .passage import NOTHING, Passage, counted, shown, signed
+from .periods import Calendar
+
+_COLUMNS = {
+    "prevalence": "Prev.",
+    "selection_rate": "Flagged",
+    "tpr": "TPR",
+    "fpr": "FPR",
+    "ppv": "PPV",
+    "auc": "AUC",
+}
+_MOST_ROWS, _MOST_NAMED = 40, 6
+_SLICE = ["attribute", "subgroup"]
+
+
+@dataclass
+class VersionSummary:
+    version: str
+    # The span that the rates are of: the shortest, up to the latest final period, that shows most slices.
+    span: str
+    period: date
+    rates: Passage
+    standing: list[str]
+    unassessed: list[str]
+
+
+@dataclass
+class Summary:
+    model: str
+    run: dict[str, Any]
+    calendar: Calendar
+    alerts: list[dict[str, Any]]
+    resolved: list[dict[str, Any]]
+    versions: list[VersionSummary]
+
+    @property
+    def status(self) -> str:
+        final = self.run["last_final_period"]
+        outcomes = (
+            f"Outcomes are final through {self.calendar.name(final)}"
+            if final
+            else "No period's outcomes are final yet"
+        )
+        return f"As of {self.run['as_of']}. {outcomes}."
+
+    def alert_line(self, alert: dict[str, Any]) -> str:
+        since, until = (
+            alert[key] and self.calendar.name(alert[key]) for key in ("opened_period", "resolved_period")
+        )
+        facts = [
+            alert["severity"],
+            alert["kind"],
+            f"{since} to {until}" if until else f"since {since}",
+            f"id {alert['alert_id']}",
+        ]
+        facts += [f"version {alert['version']}"] * (alert["version"] != ALL) + ["acknowledged"] * (
+            alert["state"] == "acknowledged"
+        )
+        return f"[{', '.join(facts)}] {alert['message']}"
+
+    def passages(self) -> Iterator[Passage]:
+        title = (
+            f"{self.model}: {counted(len(self.alerts), 'open alert') if self.alerts else 'no open alerts'}"
+        )
+        yield Passage(title, [self.status, *map(self.alert_line, self.alerts)])
+        if self.resolved:
+            more = [f"And {len(self.resolved) - 3} more: see `fairdrift alerts list --all`."] * (
+                len(self.resolved) > 3
+            )
+            yield Passage("Resolved", [*map(self.alert_line, self.resolved[:3]), *more])
+        for version in self.versions:
+            yield version.rates
+            yield Passage(lines=[*version.standing, *version.unassessed])
+        if restated := self.run["periods_restated"]:
+            yield Passage(lines=[f"Restated: {_some(restated.split(','))}."])
+
+
+def summarise(tables: Mapping[str, pl.DataFrame], model: str) -> Summary:
+    def own(name: str, *conditions: pl.Expr) -> pl.DataFrame:
+        return tables[name].filter(pl.col("model") == model, *conditions)
+
+    run = own("runs").sort("run").row(-1, named=True)
+    calendar = Calendar(json.loads(run["settings"]).get("periods", {}).get("length", "month"))
+    alerts, versions = own("alerts").to_dicts(), []
+    for version in own("coverage")["version"].unique(maintain_order=True):
+        mine = pl.col("version") == version
+        watched = pl.col("metric").is_in(list(_COLUMNS))
+        parts = (
+            own("coverage", mine),
+            own("metrics", mine, watched),
+            own("gaps", mine, pl.col("metric").is_in(["tpr", "auc"])),
+        )
+        versions.append(_Version(version, calendar, *parts, own("detectable", mine), alerts).summary())
+    unresolved, resolved = (
+        [alert for alert in alerts if (alert["state"] == "resolved") == done] for done in (False, True)
+    )
+    return Summary(model, run, calendar, unresolved, resolved, versions)
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:_MOST_NAMED]) + (
+        f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    )
+
+
+@dataclass
+class _Version:
+    version: str
+    calendar: Calendar
+    coverage: pl.DataFrame
+    metrics: pl.DataFrame
+    gaps: pl.DataFrame
+    detectable: pl.DataFrame
+    alerts: list[dict[str, Any]]
+
+    def summary(self) -> VersionSummary:
+        periods = self.coverage.filter(
+            pl.col("attribute") == ALL, ~pl.col("status").is_in(["invalid", "no_data"])
+        )
+        final, waiting = (
+            periods.filter(pl.col("final") == done)["period"].to_list() for done in (True, False)
+        )
+        period = max(final or waiting or self.coverage["period"].to_list())
+        span = self._span(period)
+        rows = self.metrics.filter(span=span, period=period)
+        return VersionSummary(
+            self.version,
+            span,
+            period,
+            self._rates(rows, span, period),
+            self._standing(),
+            self._unassessed(rows, waiting),
+        )
+
+    def _span(self, period: date) -> str:
+        at = self.metrics.filter(pl.col("period") == period, pl.col("metric").is_in(["tpr", "fpr"]))
+        poor = dict(at.group_by("span").agg(pl.col("status").is_in(["too_few", "undefined"]).mean()).rows())
+        spans = [span for span in ("period", "last_3", "last_12") if span in poor]
+        return next((span for span in spans if poor[span] <= 0.2), spans[-1])
+
+    def _rates(self, rows: pl.DataFrame, span: str, period: date) -> Passage:
+        gaps = {
+            (g["attribute"], g["subgroup"]): g
+            for g in self.gaps.filter(span=span, period=period, metric="tpr").iter_rows(named=True)
+        }
+        references = {(g["attribute"], g["reference"]) for g in gaps.values()}
+        table = []
+        for key, figures in rows.group_by(_SLICE, maintain_order=True):
+            values = dict(figures.select("metric", "value").rows())
+            cases, gap = figures.filter(metric="selection_rate")["denominator"][0], gaps.get(key, {})
+            split = (
+                ["ref.", ""]
+                if key in references
+                else [signed("tpr", gap.get(k)) if gap else "" for k in ("difference", "from_model")]
+            )
+            table.append(
+                [
+                    str(Slice(*key)),
+                    f"{cases:,}" if cases else NOTHING,
+                    *(shown(m, values[m]) for m in _COLUMNS),
+                    *split,
+                ]
+            )
+            if len(table) == _MOST_ROWS:
+                break
+        stretch = self.calendar.stretch(rows["first_period"][0], period)
+        title = f"Rates for {stretch}" + (f", version {self.version}" if self.version != ALL else "")
+        lines = [
+            "The TPR gap is in points from the reference; its model part is what remains at equal risk."
+        ] * bool(gaps)
+        lines += [f"The first {_MOST_ROWS} slices are shown; the tables have all."] * (
+            rows.height > _MOST_ROWS * len(_COLUMNS)
+        )
+        return Passage(title, lines, ["", "Cases", *_COLUMNS.values(), "TPR gap", "Model part"], table)
+
+    def _standing(self) -> list[str]:
+        """Clear TPR gaps in the baseline that risk profiles account for. They do not alert, but people are missed."""
+        alerted = {
+            (a["attribute"], a["subgroup"])
+            for a in self.alerts
+            if a["kind"] == "standing_gap" and a["version"] == self.version
+        }
+        baseline = self.gaps.filter(span="baseline")
+        positives = self.metrics.filter(span="baseline", metric="tpr").select(
+            *_SLICE, "numerator", "denominator"
+        )
+        auc = baseline.filter(metric="auc").select(*_SLICE, auc_gap="difference", auc_upper="upper")
+        explained = (
+            baseline.filter(
+                pl.col("metric") == "tpr",
+                pl.col("upper") < -0.02,
+                pl.col("from_risk_profile") < pl.col("difference") / 2,
+            )
+            .join(positives, on=_SLICE)
+            .join(auc, on=_SLICE)
+            .filter((pl.col("auc_gap") > -0.03) | (pl.col("auc_upper") > 0))
+            .with_columns(missed=-pl.col("difference") * pl.col("denominator"))
+            .sort("missed", *_SLICE, descending=True)
+        )
+        return [
+            f"In the baseline, TPR for {Slice(g['attribute'], g['subgroup'])} was {-100 * g['difference']:.1f} points below that for "
+            f"{g['reference']}, mostly because the scores' profile differs (AUC {signed('auc', g['auc_gap'])}). That is still people "
+            f"missed: {g['denominator'] - g['numerator']:,} of {g['denominator']:,} positives, about {g['missed']:,.0f} more than at the reference's rate."
+            for g in explained.iter_rows(named=True)
+            if (g["attribute"], g["subgroup"]) not in alerted
+        ][:3]
+
+    def _unassessed(self, rows: pl.DataFrame, waiting: list[date]) -> list[str]:
+        lines = []
+        if waiting:
+            lines.append(
+                f"Outcomes are pending for {self.calendar.stretch(min(waiting), max(waiting))}: only the scores are watched there."
+            )
+        tpr = rows.filter(metric="tpr")
+        if (tpr["status"] == "not_observable").any():
+            lines.append(
+                "Outcomes are not seen on one side of the threshold, so TPR, FPR and AUC cannot be known, and prevalence covers observed cases only."
+            )
+        if small := [str(Slice(*key)) for key in tpr.filter(status="too_few").select(_SLICE).rows()]:
+            lines.append(f"Too few cases to show outcome figures for {_some(small)}.")
+        metric = (
+            "tpr"
+            if self.detectable.filter(metric="tpr")["baseline"].is_not_null().any()
+            else "selection_rate"
+        )
+        falls = self.detectable.filter(metric=metric, span="last_3", status="ok")
+        if falls.is_empty():
+            return [
+                *lines,
+                "The baseline is not complete or is too small, so there is nothing to compare with yet.",
+            ]
+        if (known := falls.drop_nulls("smallest_fall").sort("smallest_fall", *_SLICE)).height:
+            ends = dict.fromkeys(
+                f"{100 * row['smallest_fall']:.0f} points for {Slice(row['attribute'], row['subgroup'])}"
+                for row in (known.row(0, named=True), known.row(-1, named=True))
+            )
+            lines.append(
+                f"Silence is not safety: over three periods, the smallest detectable fall in {METRICS[metric].label} is {' and '.join(ends)}."
+            )
+        if blind := [
+            str(Slice(*key)) for key in falls.filter(pl.col("smallest_fall").is_null()).select(_SLICE).rows()
+        ]:
+            lines.append(
+                f"No fall in {METRICS[metric].label} could be detected in three periods for {_some(blind)}."
+            )
+        return lines

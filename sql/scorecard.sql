@@ -1,0 +1,22 @@
+-- One row per model, version, slice and metric: its latest period that is neither pending nor partial, beside the baseline.
+with latest as (
+    select model, version, metric, max(period) as period
+    from metrics
+    where span = 'period' and attribute = '(all)' and status not in ('invalid', 'no_data', 'pending', 'partial')
+    group by model, version, metric
+)
+select
+    m.model, m.version, m.period, m.attribute, m.subgroup, m.metric,
+    m.value, m.lower, m.upper, m.denominator, m.status,
+    b.value as baseline_value,
+    g.reference, g.difference as gap, g.lower as gap_lower, g.upper as gap_upper,
+    g.from_risk_profile, g.from_model
+from metrics as m
+join latest using (model, version, metric, period)
+left join metrics as b
+    on b.span = 'baseline' and b.model = m.model and b.version = m.version
+    and b.attribute = m.attribute and b.subgroup = m.subgroup and b.metric = m.metric
+left join gaps as g
+    on g.span = 'period' and g.model = m.model and g.version = m.version and g.period = m.period
+    and g.attribute = m.attribute and g.subgroup = m.subgroup and g.metric = m.metric
+where m.span = 'period'
