@@ -1,0 +1,46 @@
+"""The `fairdrift` command and its exit statuses."""
+
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from cyclopts import App, CycloptsError, Parameter
+
+from ..schemas.errors import FairdriftError, InputError, safe_message
+from . import alerts, inspect, monitor, start
+
+app = App(
+    name="fairdrift",
+    help="Monitor a binary risk model's fairness and drift, and learn why a figure moved.",
+    version=lambda: version("fairdrift"),
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+for order, command in enumerate(
+    (
+        start.demo,
+        start.init,
+        monitor.check,
+        monitor.run,
+        monitor.serve,
+        inspect.explain,
+        inspect.whatif,
+        inspect.export,
+        monitor.forget,
+    )
+):
+    app.command(command, sort_key=order)
+app.command(alerts.app)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """0 done; 1 something failed; 2 bad settings or input; 3 an open alert reached `--fail-on`."""
+    try:
+        return app(arguments, exit_on_error=False) or 0
+    except CycloptsError:
+        return InputError.exit_status
+    except BrokenPipeError:
+        return 0
+    except (FairdriftError, OSError) as error:
+        print(f"fairdrift: {safe_message(error)}", file=sys.stderr)
+        return getattr(error, "exit_status", 1)

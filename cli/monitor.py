@@ -1,0 +1,187 @@
+"""`check`, `run`, `serve` and `forget`."""
+
+import os
+from collections.abc import Callable
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from ..pipeline.passage import Passage, counted
+from ..schemas.errors import FairdriftError, InputError
+from ..schemas.names import reaches
+from .options import actor, day_of
+from .text import progress, say, show
+
+if TYPE_CHECKING:
+    from ..pipeline.run import Result
+
+FAILED_ON_ALERT = 3
+
+
+def run(
+    *configs: Path,
+    direct: bool = False,
+    as_of: str | None = None,
+    full: bool = False,
+    fail_on: Literal["info", "warning", "critical"] | None = None,
+) -> int:
+    """Count what is new, publish the tables and the report, and send the alerts.
+
+    Parameters
+    ----------
+    configs
+        One settings file for each model.
+    direct
+        Run the same steps without Prefect.
+    as_of
+        Leave out rows dated on or after this day. By default, today.
+    full
+        Read every file again, changed or not.
+    fail_on
+        Exit with status 3 if an open alert is at least this severe.
+    """
+    if not configs:
+        raise InputError(
+            "Name a settings file: `fairdrift run monitor.toml`. `fairdrift init DATA` writes one."
+        )
+    day = day_of(as_of, "--as-of") if as_of else None
+    with progress() as tell:
+        result = _direct(configs, day, full, tell) if direct else _through_prefect(configs, day, full, tell)
+    from ..pipeline.publish.output import DATABASE, REPORT
+    from ..pipeline.summary import summarise
+
+    for job in result.jobs:
+        show(summarise(job.tables, job.settings.name).passages())
+        if job.refreshed.recounted:
+            say("The settings changed what is counted, so the source was read again.")
+    for folder in dict.fromkeys(Path(job.settings.output.path) for job in result.jobs):
+        say(f"Report: {folder / REPORT}", f"Tables: {folder / DATABASE}")
+    result.raise_failures()
+    severities = [
+        a.severity for job in result.jobs for a in job.state.log.alerts.values() if a.state == "open"
+    ]
+    return FAILED_ON_ALERT if fail_on and any(reaches(severity, fail_on) for severity in severities) else 0
+
+
+def _direct(
+    configs: tuple[Path, ...], as_of: date | None, full: bool, tell: Callable[[str], None]
+) -> "Result":
+    from ..pipeline.run import Runner, run
+
+    return run(configs, as_of, full, Runner(tell))
+
+
+def _through_prefect(
+    configs: tuple[Path, ...], as_of: date | None, full: bool, tell: Callable[[str], None]
+) -> "Result":
+    # Failures are told once, in plain words. Prefect's server still gets the full log.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    tell("Starting Prefect")
+    from ..flows.monitoring import Observer, monitor, observer
+
+    watching = Observer(tell)
+    observer.set(watching)
+    try:
+        return monitor([str(config.absolute()) for config in configs], as_of, full)
+    except Exception as error:
+        if watching.result is None:
+            raise FairdriftError(
+                f"Prefect could not start the run: {error}\nUse `--direct` to run without it."
+            ) from None
+        if not watching.result.failures:
+            raise
+        return watching.result
+
+
+def check(config: Path, /, *, as_of: str | None = None) -> None:
+    """Validate the settings and every row of the data. Nothing is written.
+
+    Parameters
+    ----------
+    config
+        The settings file.
+    as_of
+        Leave out rows dated on or after this day. By default, today.
+    """
+    from ..pipeline.run import Runner, check
+
+    with progress() as tell:
+        job = check(config, day_of(as_of, "--as-of") if as_of else None, Runner(tell))
+    feed, settings = job.analysis.feed, job.settings
+    name, final = feed.calendar.name, feed.last_final
+    lines = [
+        f"{counted(feed.total, 'row')} in {counted(len(feed.periods), 'period')}, {feed.calendar.stretch(feed.periods[0], feed.periods[-1])}.",
+        f"Outcomes are final through {name(final)}." if final else "No period's outcomes are final yet.",
+    ]
+    cube = job.analysis.cubes[-1]
+    for attribute, rows in list(cube.attributes.items())[1:]:
+        lines.append(
+            f"{attribute}: {counted(rows.size, 'subgroup')}, with the reference {cube.slices[cube.reference[rows[0]]].subgroup}."
+        )
+    if faults := feed.faults(list(feed.failures)):
+        lines.append(f"Rows left out: {faults}")
+    for what, periods in (
+        ("Invalid", filter(feed.is_invalid, feed.periods)),
+        ("A run would restate", job.refreshed.restated),
+    ):
+        if names := ", ".join(map(name, periods)):
+            lines.append(f"{what}: {names}.")
+    variables = [
+        item.url_env for item in (*settings.notify, *(e for e in settings.export if e.format == "postgres"))
+    ]
+    lines += [
+        f"The variable {variable} is not set here; a run needs it."
+        for variable in variables
+        if not os.environ.get(variable)
+    ]
+    show([Passage(f"{settings.name}: the settings and data can be run", lines)])
+
+
+def serve(*configs: Path, cron: str | None = None, timezone: str | None = None, port: int = 4200) -> None:
+    """Run on a schedule, as Prefect deployments, until interrupted.
+
+    Parameters
+    ----------
+    configs
+        One settings file for each model.
+    cron
+        When to run. By default, `schedule.cron`.
+    timezone
+        The zone of the schedule. By default, `schedule.timezone`.
+    port
+        The port of the local Prefect server that is started if none is configured.
+    """
+    if not configs:
+        raise InputError("Name a settings file: `fairdrift serve monitor.toml`.")
+    from ..flows.schedule import serve
+
+    serve(list(configs), cron, timezone, port, say)
+
+
+def forget(
+    config: Path, /, *, period: str | None = None, before: str | None = None, by: str | None = None
+) -> None:
+    """Delete the counts of periods that have left the source. This cannot be undone.
+
+    Parameters
+    ----------
+    config
+        The settings file.
+    period
+        A day in the one period to forget.
+    before
+        Forget every period that starts before this day.
+    by
+        Who does this, for the history. By default, the login name.
+    """
+    if (period is None) == (before is None):
+        raise InputError("Give either `--period` or `--before`.")
+    from ..pipeline.actions import forget
+    from ..schemas.config import load_settings
+
+    day = day_of(period or before or "", "--period" if period else "--before")
+    first, last = (day, day) if period else (date.min, date.fromordinal(day.toordinal() - 1))
+    gone = forget(load_settings(config), first, last, actor(by))
+    say(
+        f"Forgot {counted(len(gone), 'period')}, {gone[0]} to {gone[-1]}. The next run publishes without them; the archive keeps its copies."
+    )

@@ -1,0 +1,52 @@
+"""What a run leaves in Prefect: a summary artifact, and an event for each piece of news."""
+
+import re
+
+from prefect.artifacts import create_markdown_artifact
+from prefect.events import emit_event
+
+from ..pipeline.job import Job
+from ..pipeline.notify import News, Receiver
+from ..pipeline.passage import Passage
+from ..pipeline.state.store import folder_name
+from ..pipeline.summary import summarise
+
+
+def _emit(model: str, news: News) -> None:
+    for what, alert in news:
+        labels = {
+            key: str(getattr(alert, key))
+            for key in ("model", "kind", "severity", "attribute", "subgroup", "cause")
+        }
+        resource = {
+            "prefect.resource.id": f"fairdrift.alert.{alert.alert_id}",
+            **{f"fairdrift.{k}": v for k, v in labels.items()},
+        }
+        emit_event(f"fairdrift.alert.{what}", resource, payload={"message": alert.message})
+
+
+EVENTS = Receiver("(prefect events)", "info", _emit)
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|#&~!])", r"\\\1", text)
+
+
+def _markdown(passage: Passage) -> str:
+    rows = [[*map(_plain, row)] for row in (passage.header, *passage.rows)] if passage.rows else []
+    table = (
+        "\n".join(f"| {' | '.join(row)} |" for row in [*rows[:1], ["---"] * len(passage.header), *rows[1:]])
+        if rows
+        else ""
+    )
+    return "\n\n".join(
+        filter(None, [passage.title and f"## {_plain(passage.title)}", *map(_plain, passage.lines), table])
+    )
+
+
+def summary_artifact(job: Job) -> None:
+    passages = summarise(job.tables, job.settings.name).passages()
+    key = f"fairdrift-{folder_name(job.settings.name)}"
+    create_markdown_artifact(
+        "\n\n".join(map(_markdown, passages)), key=key, description="Open alerts, rates and gaps"
+    )

@@ -1,0 +1,39 @@
+"""The flow."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+
+from prefect import flow
+
+from ..pipeline.run import Result, run
+from .announce import EVENTS, summary_artifact
+from .tasks import TaskRunner
+
+
+@dataclass
+class Observer:
+    """Lets the command line follow a flow run, and see what was published even if part of it failed."""
+
+    progress: Callable[[str], None] = lambda doing: None
+    result: Result | None = field(default=None)
+
+
+observer: ContextVar[Observer | None] = ContextVar("observer", default=None)
+
+
+@flow(name="fairdrift", persist_result=False)
+def monitor(config: str | Path | list[str | Path], as_of: date | None = None, full: bool = False) -> Result:
+    """Monitor the models of one or more settings files.
+
+    It takes paths, since Prefect stores a flow's parameters. The result's `tables` are by model name.
+    """
+    watching = observer.get() or Observer()
+    configs = config if isinstance(config, list) else [config]
+    watching.result = result = run(configs, as_of, full, TaskRunner(watching.progress, [EVENTS]))
+    for job in result.jobs:
+        summary_artifact(job)
+    result.raise_failures()
+    return result
