@@ -10,7 +10,7 @@ from ..measure.privacy import withheld
 from ..measure.timeline import Window
 from .incidents import Incident, Replay
 from .record import Alert
-from .watch import levels
+
 
 # The order in which readers want the figures, of which a message gives two.
 _TELLING = ("tpr", "selection_rate", "prevalence", "fpr", "risk_at_threshold", "ppv", "auc", "mean_score")
@@ -63,7 +63,8 @@ def _clearest(cube: Cube, row: int, periods: Window, final: bool) -> tuple[Windo
 def _figures(replay: Replay, incident: Incident, window: Window, final: bool) -> str:
     cube, line, row = replay.cube, replay.line, incident.row
     detector, reference = replay.detector(line.cut(window)), cube.reference[row]
-    before, after = detector.base.value[:, 0], levels(cube, [window], detector.cut, final).value[:, 0]
+    change = detector.evidence([window], final).change
+    before, after = change.base.value[:, 0], change.now.value[:, 0]
     hidden = [flags.any(1) for flags in withheld(cube, [line.baseline, window])]
     names = [name for name in _TELLING if WATCHED.index(name) in incident.metrics]
 
@@ -71,10 +72,18 @@ def _figures(replay: Replay, incident: Incident, window: Window, final: bool) ->
         values = np.array([before, after])[:, rows, WATCHED.index(name)]
         return bool(np.isfinite(values).all() and not hidden[METRICS[name].outcomes][rows].any())
 
-    # Of the metrics that showed the incident at some time, those that still do in this window.
-    moves = np.abs(after - before)[row] >= detector.tolerance[row, 0]
-    told = [name for name in names if shown(name, [row]) and moves[WATCHED.index(name)]][:2]
-    told = told or [name for name in names if shown(name, [row])][:1]
+    # One of the metrics that showed the incident, then whichever other figure has moved furthest.
+    clear = change.delta[row, 0] ** 2 > 9 * change.variance[row, 0]
+    moves = dict(
+        zip(WATCHED, np.nan_to_num(np.abs(after - before)[row] / detector.tolerance[row, 0]), strict=True)
+    )
+    told = sorted((name for name in names if shown(name, [row])), key=lambda name: moves[name] < 1)[:1]
+    others = [
+        name
+        for name in _TELLING[:4]
+        if name not in told and shown(name, [row]) and clear[WATCHED.index(name)] and moves[name] >= 1
+    ]
+    told += [max(others, key=lambda name: moves[name])] if told and others else []
     opening = (
         f"For {cube.slices[row]} in {line.calendar.stretch(line.starts[window[0]], line.starts[window[-1]])},"
     )

@@ -17,7 +17,7 @@ from .record import Alert, episodes
 _SURE = 4
 _THIN = 0.5
 _SIZEABLE_SHARE, _SIZEABLE_CASES = 0.02, 20
-_COVERAGE_DROP = 0.05
+_COVERAGE_DROP = 0.1
 
 
 def feed_alerts(feed: Feed) -> Iterator[Alert]:

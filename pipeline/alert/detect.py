@@ -160,7 +160,8 @@ class Evidence:
             whole = weight.sum(0)
             mean, loose = ((weight * values[rows]).sum(0) / whole for values in (delta, slack))
             means.append(np.where(whole > 0, np.sign(mean) * np.maximum(np.abs(mean) - loose, 0), np.nan))
-            errors.append(1 / whole + added)
+            of_subgroups = detector.added(detector.of_subgroups, self.lengths) * (weight**2).sum(0) / whole**2
+            errors.append(1 / whole + np.fmax(added, of_subgroups))
         z = np.array(means) / np.sqrt(errors)
         weakest = np.nan_to_num(np.abs(z), nan=np.inf).argmin(0)[None]
         mean, total, least = (

@@ -60,4 +60,6 @@ def _paule_mandel(tables: list[tuple[Array, Array]], shared: bool) -> Excess:
         excess = excess + step
         if (np.abs(step) <= 1e-3 * excess).all():
             break
-    return Excess(excess, np.maximum(freedom, _LEAST_FREEDOM))
+    freedom = np.maximum(freedom, _LEAST_FREEDOM)
+    # One standard error more: an excess that came out low by chance would stay so for years.
+    return Excess(excess * (1 + np.sqrt(2 / freedom)), freedom)

@@ -14,7 +14,7 @@ from ...schemas.metrics import METRICS, WATCHED
 from ...schemas.names import Status
 from ..arrays import Array
 from ..measure.calibration import Calibration
-from ..measure.cube import Cube
+from ..measure.cube import EVERYONE, Cube
 from ..measure.figures import threshold_z
 from ..measure.ranking import binned_auc, placement_variances
 from ..measure.sample import Sample, total
@@ -130,8 +130,9 @@ def tolerances(cube: Cube, base: Level) -> Array:
     """The smallest change that matters, in each figure's own units."""
     scoring, chosen = cube.scoring, cube.settings.alerts.tolerance
     is_score = np.array(WATCHED) == "mean_score"
-    default = np.minimum(
-        0.02 * np.where(is_score, scoring.high - scoring.low, 1), (base.value - is_score * scoring.low) / 4
-    )
+    rate = base.value - is_score * scoring.low
+    # A subgroup that is almost never flagged would otherwise alert on a handful of cases.
+    rate = np.maximum(rate, rate[EVERYONE] / 10)
+    default = np.minimum(0.02 * np.where(is_score, scoring.high - scoring.low, 1), rate / 4)
     given = np.array([chosen.get(name, np.nan) for name in WATCHED])
     return np.where(np.isnan(given), default, given)

@@ -20,7 +20,7 @@ _NUDGE = 1e-6
 def _binomial(part: Array, whole: Array) -> Array:
     """A rate's variance, with half a case added on each side so that it is never 0."""
     rate = (part + 0.5) / (whole + 1)
-    return share(rate * (1 - rate), whole)
+    return share(rate * (1 - rate) * (whole > 0), whole)
 
 
 class ClassLens:

@@ -26,12 +26,12 @@ class Story:
 
 
 STORIES = (
-    Story("prevalence", "prevalence", ("prevalence",), 0.26),
+    Story("prevalence", "prevalence", ("prevalence",), 0.17),
     Story("risk_profile", "case_mix", ("scores",), 0.18),
     Story("negatives", "case_mix", ("prevalence", "negatives"), 0.08),
     Story("positives", "case_mix", ("prevalence", "positives"), 0.04),
-    Story("outcomes_moved", "calibration", ("risk",), 0.18),
-    Story("scores_moved", "calibration", ("negatives", "positives"), 0.2),
+    Story("outcomes_moved", "calibration", ("risk",), 0.22),
+    Story("scores_moved", "calibration", ("negatives", "positives"), 0.24),
     Story("several", "mixed", ("prevalence", "negatives", "positives"), 0.06),
 )
 LOST_INPUT = "lost_input or more_uniform_cases"
@@ -50,7 +50,7 @@ _FIRST_STORY, _FIRST_PAIR = 2, 2 + len(STORIES)
 SIGNIFICANCE = 0.01
 # In standard deviations of the scores, or in log-odds.
 NEGLIGIBLE = 0.05
-_SURE = 0.75
+_SURE = 0.85
 # Typical sizes of a real effect, and how much smaller each further degree tends to be.
 _SIZES = (0.2, 0.45, 1.0)
 _SHAPE = {
@@ -58,9 +58,10 @@ _SHAPE = {
     "negatives": (1, 0.5, 0.25),
     "positives": (1, 0.4, 0.2),
     "scores": (1, 0.35, 0.2),
-    "risk": (1, 0.35, 0.15, 0.1),
+    "risk": (1, 0.25, 0.1, 0.07),
 }
-# No real change follows a story exactly: a still factor may hold this share of it in each statistic.
+# No real change follows a story exactly: each statistic of a still factor may hold this share of the
+# change, as long as the effect behind it stays near negligible.
 _SLACK = 0.002
 
 
@@ -125,7 +126,8 @@ def _evidence(story: Story, factors: dict[str, Components], total: Array) -> Arr
     )
     parts = side_by_side(*(factors[name] for name in names))
     shape = np.concatenate([np.array(_SHAPE[name]) * (name in story.moves) for name in names])
-    squares, still = parts.z**2, 1 + _SLACK * total[..., None]
+    squares = parts.z**2
+    still = 1 + np.minimum(_SLACK * total[..., None], parts.information * (NEGLIGIBLE / 2) ** 2)
     by_size = []
     for size in _SIZES:
         variance = still + parts.information * (size * shape) ** 2

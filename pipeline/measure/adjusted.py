@@ -71,8 +71,10 @@ def by_threshold_risk(own: Calibration, risk: Risk, references: Array, z: Array)
 
     today, adjusted, *ends = map(rates_from, (z, match, match - reach, match + reach))
     from_model, chance = {}, 1 / (1 + np.exp(-risk.log_odds))
-    # How many of the reference's cases lie between the two thresholds is itself a sample.
-    per_case = {"tpr": chance / above[0][..., 0], "fpr": (1 - chance) / above[1][..., 0]}
+    # Which of the reference's cases lie between the two thresholds is itself a sample.
+    cases = [counts[..., 0] for counts in above]
+    flagged = today["tpr"] * cases[0] + today["fpr"] * cases[1]
+    per_case = {"tpr": chance / cases[0], "fpr": (1 - chance) / cases[1], "ppv": 0.5 / flagged}
     for name in ADJUSTED:
         value = adjusted[name] - today[name]
         sampling = Z * np.sqrt(np.abs(value) * (1 - np.abs(value)) * per_case.get(name, 0))

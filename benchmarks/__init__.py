@@ -1,0 +1,1 @@
+"""Speed comparisons and simulation studies. Run each with `python -m` from the project's root."""

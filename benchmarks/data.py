@@ -1,0 +1,116 @@
+"""The benchmarks' inputs, simulated once and kept under `benchmarks/.work`."""
+
+import json
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import polars as pl
+
+from fairdrift.pipeline.simulate import Change, World
+
+from .studies.common import settings_for
+
+WORK = Path(__file__).parent / ".work"
+_EVEN = {f"level {k}": (0.1, 0.04 * k - 0.2) for k in range(10)}
+
+
+def to_toml(settings: dict[str, Any]) -> str:
+    """Each top-level key on one line, with inline tables."""
+
+    def value(item: Any) -> str:
+        if isinstance(item, dict):
+            return "{" + ", ".join(f"{json.dumps(key)} = {value(inner)}" for key, inner in item.items()) + "}"
+        return (
+            f"[{', '.join(map(value, item))}]"
+            if isinstance(item, list | tuple)
+            else json.dumps(item, default=str)
+        )
+
+    return "".join(f"{key} = {value(item)}\n" for key, item in settings.items())
+
+
+def _world(rows: int, periods: int, **more: Any) -> World:
+    """Eleven subgroups, in one of which the scores break near the end."""
+    return World(
+        rows // periods,
+        periods,
+        changes=[Change("scores_moved", periods - 3, where={"race": "Black"})],
+        seed=7,
+        **more,
+    )
+
+
+@dataclass(frozen=True)
+class DataSet:
+    name: str
+    world: World
+    baseline: int = 6
+    sections: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def folder(self) -> Path:
+        return WORK / self.name
+
+    @property
+    def scores(self) -> Path:
+        return self.folder / "scores"
+
+    def write(self) -> None:
+        if (self.folder / "done").exists():
+            return
+        for name in ("scores", "outcomes"):
+            (self.folder / name).mkdir(parents=True, exist_ok=True)
+        for number, rows in enumerate(self.world.by_period()):
+            if "outcomes" in self.sections:
+                rows = rows.with_columns(id=pl.int_range(pl.len()) + number * 10**8)
+                rows.select("id", "died").sample(fraction=1, shuffle=True).write_parquet(
+                    self.folder / "outcomes" / f"{number:03}.parquet"
+                )
+                rows = rows.drop("died")
+            rows.write_parquet(self.scores / f"{number:03}.parquet")
+        (self.folder / "done").touch()
+
+    def config(self, name: str = "simulated", **sections: Any) -> Path:
+        """A settings file, with no earlier output or state."""
+        self.write()
+        self.clear()
+        settings = settings_for(
+            self.world,
+            self.baseline,
+            **{"name": name, "source": {"path": "scores"}, **self.sections, **sections},
+        )
+        settings["columns"] = {key: value for key, value in settings["columns"].items() if value is not None}
+        path = self.folder / f"{name}.toml"
+        path.write_text(to_toml(settings))
+        return path
+
+    def clear(self) -> None:
+        for name in ("monitoring", "monitoring-state"):
+            shutil.rmtree(self.folder / name, ignore_errors=True)
+
+    def database(self) -> Path:
+        self.write()
+        if not (path := self.folder / "scores.duckdb").exists():
+            with duckdb.connect(path) as connection:
+                connection.read_parquet(str(self.scores / "*.parquet")).create("scores")
+        return path
+
+
+SMALL = DataSet("1.2M", _world(1_200_000, 12))
+MEDIUM = DataSet("12M", _world(12_000_000, 12))
+TENTH = DataSet("4.8M", _world(4_800_000, 24))
+LARGE = DataSet("48M", _world(48_000_000, 24))
+WEEKLY = DataSet("weekly", _world(1_560_000, 156, length="week"), 26)
+WIDE = DataSet(
+    "wide",
+    World(20_000, 60, groups={f"a{k}": _EVEN for k in range(8)}, seed=7),
+    sections={"columns": {"intersections": [["a0", "a1"], ["a2", "a3"]]}},
+)
+JOINED = DataSet(
+    "joined",
+    _world(50_000_000, 25),
+    sections={"columns": {"id": "id", "outcome": None}, "outcomes": {"path": "outcomes", "label": "died"}},
+)

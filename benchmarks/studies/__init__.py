@@ -1,0 +1,1 @@
+"""Simulation studies with known truth. Each prints the Markdown tables that the docs show."""

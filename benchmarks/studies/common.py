@@ -1,0 +1,61 @@
+"""What the studies share."""
+
+import multiprocessing
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+from scipy.optimize import brentq
+from scipy.special import expit
+
+from fairdrift.pipeline.analyse import Analysis
+from fairdrift.pipeline.in_memory import count_frame
+from fairdrift.pipeline.periods import Calendar
+from fairdrift.pipeline.simulate import Shape, World, standard_draw
+from fairdrift.schemas.config import load_settings
+
+T = TypeVar("T")
+
+
+def settings_for(world: World, baseline: int, threshold: float = 0.3, **sections: Any) -> dict[str, Any]:
+    """Settings for a simulated world. Each of `sections` adds to the section of that name."""
+    calendar = Calendar(world.length)
+    last = calendar.last_day(calendar.start(calendar.index(world.start) + baseline - 1))
+    usual: dict[str, Any] = {
+        "name": "simulated",
+        "columns": {"time": "scored_at", "score": "risk", "outcome": "died", "groups": list(world.groups)},
+        "model": {"threshold": threshold, "outcome_horizon_days": 0},
+        "periods": {"length": world.length, "baseline": [world.start, last]},
+    }
+    return usual | {
+        name: usual[name] | more if isinstance(usual.get(name), dict) else more
+        for name, more in sections.items()
+    }
+
+
+def counted(world: World, settings: dict[str, Any], frame: pl.DataFrame | None = None) -> Analysis:
+    """The world's counts, as of the day after its last period."""
+    calendar = Calendar(world.length)
+    as_of = calendar.start(calendar.index(world.start) + world.periods)
+    return count_frame(world.frame() if frame is None else frame, load_settings(settings), as_of)[0]
+
+
+def mean_for(prevalence: float, shape: Shape, spread: float) -> float:
+    """The mean log-odds that gives a prevalence."""
+    draws = spread * standard_draw(np.random.default_rng(0), shape, 20_000)
+    return brentq(lambda mean: expit(mean + draws).mean() - prevalence, -12, 5)
+
+
+def in_parallel(work: Callable[..., T], cases: Iterable[tuple[Any, ...]]) -> list[T]:
+    os.environ |= {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+        return list(pool.map(work, *zip(*cases, strict=True)))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(map(str, row))} |")
+    print(flush=True)
