@@ -3,12 +3,12 @@
 import json
 import shutil
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 import duckdb
 import polars as pl
-
 from fairdrift.pipeline.simulate import Change, World
 
 from .studies.common import settings_for
@@ -106,7 +106,7 @@ LARGE = DataSet("48M", _world(48_000_000, 24))
 WEEKLY = DataSet("weekly", _world(1_560_000, 156, length="week"), 26)
 WIDE = DataSet(
     "wide",
-    World(20_000, 60, groups={f"a{k}": _EVEN for k in range(8)}, seed=7),
+    World(20_000, 60, date(2020, 1, 1), groups={f"a{k}": _EVEN for k in range(8)}, seed=7),
     sections={"columns": {"intersections": [["a0", "a1"], ["a2", "a3"]]}},
 )
 JOINED = DataSet(

@@ -1,6 +1,6 @@
 import sys
 
-from .app import main
+from .app import start
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(start())

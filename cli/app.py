@@ -1,5 +1,7 @@
 """The `fairdrift` command and its exit statuses."""
 
+import gc
+import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -7,7 +9,7 @@ from importlib.metadata import version
 from cyclopts import App, CycloptsError, Parameter
 
 from ..schemas.errors import FairdriftError, InputError, safe_message
-from . import alerts, inspect, monitor, start
+from . import alerts, inspect, monitor, setup
 
 app = App(
     name="fairdrift",
@@ -18,8 +20,8 @@ app = App(
 )
 for order, command in enumerate(
     (
-        start.demo,
-        start.init,
+        setup.demo,
+        setup.init,
         monitor.check,
         monitor.run,
         monitor.serve,
@@ -44,3 +46,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (FairdriftError, OSError) as error:
         print(f"fairdrift: {safe_message(error)}", file=sys.stderr)
         return getattr(error, "exit_status", 1)
+
+
+def start() -> int:
+    """`main` as a process of its own, which can be tuned for one short run."""
+    # The matrices are small and our own threads use the cores, so BLAS's threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many lasting objects, which the collector would walk again and again, and on exit.
+    gc.set_threshold(200_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()

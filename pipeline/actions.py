@@ -8,11 +8,11 @@ from pathlib import Path
 from ..schemas.errors import InputError
 from ..schemas.published import validate_tables
 from ..schemas.settings import Settings
+from .alert.log import AlertLog
 from .analyse import log_tables
 from .periods import Calendar
 from .publish import output
 from .state.store import Store
-from .alert.log import AlertLog
 
 
 @contextmanager

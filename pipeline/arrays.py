@@ -45,3 +45,18 @@ def pick(values: Array, index: Any) -> Array:
     """One element along the last axis for each row."""
     index = np.broadcast_to(index, values.shape[:-1])
     return np.take_along_axis(values, index[..., None], -1)[..., 0]
+
+
+def summed(shape: tuple[int, ...], index: tuple[Array, ...] | Array, values: Array) -> Array:
+    """Whole numbers added into an array, by a flat or a full index, so that their order cannot show."""
+    dense = np.zeros(shape, np.int64)
+    np.add.at(dense.reshape(-1), flat_index(shape, index) if isinstance(index, tuple) else index, values)
+    return dense.astype(float)
+
+
+def flat_index(shape: tuple[int, ...], index: tuple[Array, ...]) -> Array:
+    flat = index[0].astype(np.int64)
+    for size, part in zip(shape[1:], index[1:], strict=True):
+        flat *= size
+        flat += part
+    return flat

@@ -7,10 +7,10 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
-from scipy.special import expit, logit
 
 from .arrays import Array
 from .periods import Calendar
+from .special import expit, logit
 
 Story = Literal[
     "prevalence", "risk_profile", "negatives", "positives", "outcomes_moved", "scores_moved", "lost_input"

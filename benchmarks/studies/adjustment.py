@@ -6,15 +6,14 @@ from itertools import product
 
 import numpy as np
 import polars as pl
-from scipy.optimize import brentq
-from scipy.special import expit, logit
-
 from fairdrift.pipeline.arrays import Array, quiet
 from fairdrift.pipeline.measure.figures import measure
 from fairdrift.pipeline.measure.timeline import Windows
 from fairdrift.pipeline.simulate import World
 from fairdrift.schemas.metrics import ADJUSTED
 from fairdrift.schemas.names import Status
+from scipy.optimize import brentq
+from scipy.special import expit, logit
 
 from .common import counted, in_parallel, print_table, settings_for
 

@@ -6,9 +6,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.optimize import brentq
-from scipy.special import expit, logit
-
 from fairdrift.pipeline.alert.detect import Detector
 from fairdrift.pipeline.alert.detectable import detectable_table
 from fairdrift.pipeline.alert.incidents import Incident, Replay
@@ -16,6 +13,8 @@ from fairdrift.pipeline.arrays import quiet
 from fairdrift.pipeline.measure.cube import Cube, Slice
 from fairdrift.pipeline.simulate import Change, Story, World
 from fairdrift.schemas.metrics import WATCHED
+from scipy.optimize import brentq
+from scipy.special import expit, logit
 
 from .common import counted, in_parallel, print_table, settings_for
 

@@ -5,8 +5,6 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
-from scipy.special import expit
-
 from fairdrift.pipeline.arrays import quiet
 from fairdrift.pipeline.explain.causes import VERDICTS
 from fairdrift.pipeline.explain.comparison import Comparison
@@ -14,6 +12,7 @@ from fairdrift.pipeline.measure.rates import rate_of
 from fairdrift.pipeline.simulate import Change, Shape, Story, World
 from fairdrift.schemas.metrics import ESTIMATED
 from fairdrift.schemas.names import CAUSES
+from scipy.special import expit
 
 from .common import counted, in_parallel, mean_for, print_table, settings_for
 

@@ -8,14 +8,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
-from scipy.optimize import brentq
-from scipy.special import expit
-
 from fairdrift.pipeline.analyse import Analysis
 from fairdrift.pipeline.in_memory import count_frame
 from fairdrift.pipeline.periods import Calendar
 from fairdrift.pipeline.simulate import Shape, World, standard_draw
 from fairdrift.schemas.config import load_settings
+from scipy.optimize import brentq
+from scipy.special import expit
 
 T = TypeVar("T")
 

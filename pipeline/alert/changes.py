@@ -11,7 +11,6 @@ from ..measure.timeline import Window
 from .incidents import Incident, Replay
 from .record import Alert
 
-
 # The order in which readers want the figures, of which a message gives two.
 _TELLING = ("tpr", "selection_rate", "prevalence", "fpr", "risk_at_threshold", "ppv", "auc", "mean_score")
 _MOST_ECHOES = 12

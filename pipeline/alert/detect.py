@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, logit, stdtrit
 
 from ...schemas.metrics import WATCHED
 from ...schemas.names import SPAN_LENGTHS
 from ..arrays import Array
 from ..measure.cube import EVERYONE, Cube
 from ..measure.timeline import Window
+from ..special import expit, logit, student_quantile
 from .excess import Excess, baseline_excess
 from .watch import IN_LOG_ODDS, IS_RATE, Change, change_from, levels, score_per_z, tolerances
 
@@ -79,7 +79,7 @@ class Detector:
 def _critical(alpha: float, excess: Excess, added: Array, variance: Array) -> Array:
     """Student's t with Satterthwaite's degrees of freedom, which allows for the excess being an estimate."""
     freedom = np.nan_to_num(excess.freedom * (variance / added) ** 2, nan=1e6, posinf=1e6)
-    return -stdtrit(np.minimum(freedom, 1e6), alpha / 2)
+    return -student_quantile(alpha / 2, np.minimum(freedom, 1e6))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
-from scipy.special import expit, ndtri
 
 from ...schemas.metrics import METRICS, WATCHED
 from ...schemas.names import SPAN_LENGTHS, Status
@@ -12,10 +11,11 @@ from ..arrays import Array
 from ..explain.tables import baseline_status
 from ..measure.layout import Layout, first_of, where
 from ..measure.timeline import Span
+from ..special import expit, normal_quantile
 from .detect import Detector, Evidence
 from .watch import IN_LOG_ODDS, IS_RATE, Level, change_from, rate_change
 
-_POWER = ndtri(0.8)
+_POWER = normal_quantile(0.8)
 _RECENT = 3
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import ndtri
 
 from ...schemas.metrics import METRICS, WATCHED
 from ..arrays import Array
@@ -11,6 +10,7 @@ from ..measure.calibration import Calibration
 from ..measure.cube import Cube
 from ..measure.figures import adjust, threshold_z
 from ..measure.privacy import withheld
+from ..special import normal_quantile
 from .detect import Detector
 from .record import Alert
 
@@ -23,7 +23,7 @@ def standing_alerts(detector: Detector) -> Iterator[Alert]:
     reference, tolerance = cube.reference, detector.tolerance[:, 0]
     if not (line.baseline_final and cube.has_reference.any()):
         return
-    critical = -ndtri(cube.settings.alerts.budget / (4 * cube.has_reference.sum()))
+    critical = -normal_quantile(cube.settings.alerts.budget / (4 * cube.has_reference.sum()))
     variance = base.variance + detector.of_subgroups.variance / len(line.baseline)
     error = np.sqrt(variance + variance[reference])
     gap = np.nan_to_num(base.x - base.x[reference])

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit, xlogy
 
 from ...schemas.metrics import METRICS, WATCHED
 from ...schemas.names import Status
@@ -19,6 +18,7 @@ from ..measure.figures import threshold_z
 from ..measure.ranking import binned_auc, placement_variances
 from ..measure.sample import Sample, total
 from ..measure.timeline import Window
+from ..special import expit, logit
 
 IS_RATE = np.array([bool(METRICS[name].numerator) for name in WATCHED])
 IN_LOG_ODDS = IS_RATE | (np.array(WATCHED) == "risk_at_threshold")
@@ -99,7 +99,7 @@ def rate_change(base_rate: Array, base_n: Array, rate: Array, n: Array) -> tuple
     sides = [((r * k + pooled) / (k + 1), k + 1) for r, k in ((base_rate, base_n), (rate, n))]
     pooled = (sides[0][0] * sides[0][1] + sides[1][0] * sides[1][1]) / (base_n + n + 2)
     deviance = 2 * np.add(
-        *(k * (xlogy(r, r / pooled) + xlogy(1 - r, (1 - r) / (1 - pooled))) for r, k in sides)
+        *(k * (r * np.log(r / pooled) + (1 - r) * np.log((1 - r) / (1 - pooled))) for r, k in sides)
     )
     delta = logit(sides[1][0]) - logit(sides[0][0])
     return delta, np.where(

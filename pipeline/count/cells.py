@@ -1,7 +1,6 @@
 """Counting one version's valid rows into cells, strata and overlaps."""
 
 import math
-from collections.abc import Callable
 from datetime import date
 from itertools import combinations
 
@@ -14,12 +13,13 @@ from ..arrays import UNKNOWN
 from ..periods import Calendar
 from ..read.columns import label_column
 from . import grid
-from .counts import PARTS, SUMS, as_counts
-from .tally import Ranges, ranges_of, tally
+from .counts import SUMS
+from .margins import Margins
+from .tally import Ranges, engine_for, tally
 
-# With up to this many combinations of labels, one count of them all is cheaper than one for each
-# attribute. With more, cost must follow the sum of the slices and not their product.
-_JOINT_LIMIT = 400
+# With this many rows for each combination of labels, they are first counted by all labels at once.
+# With fewer that saves nothing, and cost must follow the sum of the slices and not their product.
+_ROWS_PER_COMBINATION = 1000
 _SAMPLE = 5000
 _CELL = ["outcome", "flagged", "band"]
 
@@ -43,8 +43,8 @@ class CellCounter:
         scoring, score = self.scoring, pl.col("score")
         if self.level is None:
             # Any sample's level is at most that of the whole, so it is a safe start.
-            sample = rows.select("score").gather_every(max(1, rows.height // _SAMPLE))
-            self.level = grid.levels_to_climb(sample.select(grid.bin_of(score, scoring, 0)).to_series())
+            sample = score.gather_every(max(1, rows.height // _SAMPLE))
+            self.level = grid.levels_to_climb(rows.select(grid.bin_of(sample, scoring, 0)).to_series())
         score_unit, square_unit = grid.sum_units(scoring)
         band = sum((self._passes(value).cast(pl.Int8) for value in scoring.thresholds), pl.lit(0, pl.Int8))
         coded = rows.lazy().select(
@@ -53,10 +53,10 @@ class CellCounter:
             flagged=self._flagged(),
             band=band,
             bin=grid.bin_of(score, scoring, self.level),
-            score_sum=(score * (1 / score_unit)).round().cast(pl.Int64),
-            square_sum=(score * score * (1 / square_unit)).round().cast(pl.Int64),
+            score_sum=(score * (1 / score_unit)).cast(pl.Int64, wrap_numerical=True),
+            square_sum=(score * score * (1 / square_unit)).cast(pl.Int64, wrap_numerical=True),
         )
-        if math.prod(high + 1 for _, high in label_ranges.values()) <= _JOINT_LIMIT:
+        if _ROWS_PER_COMBINATION * math.prod(high + 1 for _, high in label_ranges.values()) <= rows.height:
             reach = math.ceil(36 / grid.step(self.level))
             ranges = {
                 **label_ranges,
@@ -70,7 +70,7 @@ class CellCounter:
         else:
             coded = coded.with_columns(n=1)
         keys = pl.col("period", *self.labels, *_CELL, "bin").cast(pl.Int32)
-        self.waiting.append(coded.select(keys, pl.col(SUMS).cast(pl.Int64)).collect())
+        self.waiting.append(coded.select(keys, pl.col(SUMS).cast(pl.Int64)).collect(engine=engine_for(rows)))
 
     def add_unscored(self, rows: pl.DataFrame, first: date, last: date) -> None:
         self.unscored.append(rows.select(*self._codes(first, last), n=pl.repeat(1, pl.len(), dtype=pl.Int64)))
@@ -103,55 +103,23 @@ class CellCounter:
             flagged = pl.when(pl.col("day") >= since).then(self._passes(threshold)).otherwise(flagged)
         return flagged.cast(pl.Int8)
 
-    def flush(self, names: dict[str, pl.Series]) -> list[pl.DataFrame]:
+    def flush(self, names: dict[str, list[str]]) -> list[pl.DataFrame]:
         """The counts of what has been added since the last flush. `names` holds each label's codes' names."""
-        queries = []
+        found = []
         if self.waiting:
-            count = self._counter(pl.concat(self.waiting), names)
+            found.append(margins := Margins(pl.concat(self.waiting), names))
             for attribute, parts in self.attributes.items():
-                queries.append(
-                    count("cells", parts, [], [*_CELL, "bin"], attribute=attribute, level=self.level)
-                )
+                margins.add("cells", attribute, parts, [*_CELL, "bin"])
                 for column in self.settings.columns.case_mix:
-                    stratum = [label_column(self.settings, column)]
-                    queries.append(count("strata", parts, stratum, _CELL, attribute=attribute, other=column))
+                    margins.add(
+                        "strata", attribute, parts, _CELL, (column, [label_column(self.settings, column)])
+                    )
             for one, other in combinations(sorted(self.attributes.keys() - {ALL}), 2):
-                pair = self.attributes[one], self.attributes[other]
-                queries.append(count("overlaps", *pair, [], attribute=one, other=other))
+                margins.add("overlaps", one, self.attributes[one], (), (other, self.attributes[other]))
         if self.unscored:
-            count = self._counter(pl.concat(self.unscored), names)
-            queries += [
-                count("unscored", parts, [], [], attribute=name) for name, parts in self.attributes.items()
-            ]
+            found.append(margins := Margins(pl.concat(self.unscored), names))
+            for attribute, parts in self.attributes.items():
+                margins.add("unscored", attribute, parts)
         self.waiting, self.unscored = [], []
-        return [query.collect(engine="in-memory") for query in queries]
-
-    def _counter(self, rows: pl.DataFrame, names: dict[str, pl.Series]) -> Callable[..., pl.LazyFrame]:
-        ranges = ranges_of(rows, [name for name in rows.columns if name not in SUMS])
-        first, last = ranges["period"]
-        starts = pl.Series([self.calendar.start(index) for index in range(first, last + 1)])
-        passed = pl.Series([-math.inf, *(self.scoring.sign * value for value in self.scoring.thresholds)])
-
-        def named(parts: list[str]) -> pl.Expr:
-            if len(parts) == 1:
-                return pl.lit(names[parts[0]].cast(pl.Categorical)).gather(pl.col(parts[0]))
-            return pl.concat_str(
-                (pl.lit(names[part]).gather(pl.col(part)) for part in parts), separator=PARTS
-            )
-
-        def count(
-            table: str, parts: list[str], others: list[str], keys: list[str], **constants: object
-        ) -> pl.LazyFrame:
-            sums = pl.col(SUMS if table == "cells" else "n").sum()
-            counted = tally(
-                rows.lazy(), list(dict.fromkeys(["period", *parts, *others, *keys])), ranges, sums
-            )
-            decoded = {"period": pl.lit(starts).gather(pl.col("period") - first)}
-            decoded |= {"subgroup": named(parts)} if parts else {}
-            decoded |= {"other_value": named(others)} if others else {}
-            decoded |= {"passed": pl.lit(passed).gather(pl.col("band"))} if keys else {}
-            return as_counts(
-                table, counted.with_columns(**decoded), version=self.version, subgroup=ALL, **constants
-            )
-
-        return count
+        passed = [-math.inf, *(self.scoring.sign * value for value in self.scoring.thresholds)]
+        return [margins.frame(self.version, self.level or 0, self.calendar, passed) for margins in found]

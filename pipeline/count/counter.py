@@ -103,7 +103,11 @@ class _Counter:
         if version not in self.versions:
             self.versions[version] = CellCounter(self.settings, version, self.settings.scoring(version))
         cells = self.versions[version]
-        days = rows.lazy().group_by("day").agg(n=pl.len()).collect()
+        days = (
+            rows["day"].value_counts(name="n")
+            if not rows["day"].is_sorted()
+            else rows["day"].rle().struct.unnest().select(day="value", n="len")
+        )
         later = (_day >= self.as_of) & DATED
         if not (ahead := days.filter(later)).is_empty():
             self.valid_to = min(self.valid_to, ahead.select(_day.min()).item())
@@ -150,7 +154,7 @@ class _Counter:
 
     def _flush(self) -> None:
         names = {
-            label: pl.Series([MISSING if fold(name or "") in ("", "nan") else tidy(name) for name in found])
+            label: [MISSING if fold(name or "") in ("", "nan") else tidy(name) for name in found]
             for label, found in self._raw_names().items()
         }
         fresh = [part for cells in self.versions.values() for part in cells.flush(names)]

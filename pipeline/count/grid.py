@@ -9,10 +9,10 @@ import math
 
 import numpy as np
 import polars as pl
-from scipy.special import expit
 
 from ...schemas.scoring import Scoring
 from ..arrays import Array
+from ..special import expit
 
 MOST_BINS = 640
 _FINEST = 2.0**-20
@@ -29,7 +29,7 @@ def bin_of(score: pl.Expr, scoring: Scoring, level: int) -> pl.Expr:
     """Rises with risk, whichever way the score runs."""
     margin = _MARGIN * (scoring.high - scoring.low)
     log_odds = ((score - scoring.low + margin) / (scoring.high - score + margin)).log()
-    return (log_odds * (scoring.sign / step(level))).floor().cast(pl.Int32)
+    return (log_odds * (scoring.sign / step(level))).floor().cast(pl.Int32, wrap_numerical=True)
 
 
 def score_at(position: Array, scoring: Scoring) -> Array:
@@ -42,9 +42,9 @@ def position_of(score: float, scoring: Scoring) -> float:
 
 
 def levels_to_climb(bins: pl.Series) -> int:
-    occupied, climbed = bins.unique().to_numpy(), 0
-    while occupied.size > MOST_BINS:
-        occupied, climbed = np.unique(occupied >> 1), climbed + 1
+    ordered, climbed = np.sort(bins.to_numpy()), 0
+    while np.count_nonzero(np.diff(ordered >> climbed)) >= MOST_BINS:
+        climbed += 1
     return climbed
 
 

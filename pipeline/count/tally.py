@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import polars as pl
 
 Ranges = Mapping[str, tuple[int, int]]
 
 
-def ranges_of(rows: pl.DataFrame, keys: Sequence[str]) -> dict[str, tuple[int, int]]:
-    lows, highs = rows.select(pl.col(keys).min()).row(0), rows.select(pl.col(keys).max()).row(0)
-    return dict(zip(keys, zip(lows, highs, strict=True), strict=True))
+def engine_for(rows: pl.DataFrame) -> Literal["streaming", "in-memory"]:
+    """Streaming keeps its work in the cache, but takes longer to start than a small frame takes in all."""
+    return "streaming" if rows.height > 50_000 else "in-memory"
 
 
 def tally(rows: pl.LazyFrame, keys: Sequence[str], ranges: Ranges, *sums: pl.Expr) -> pl.LazyFrame:

@@ -8,11 +8,11 @@ and its moving ones have effects of ordinary size, which penalises a story for f
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc
 
-from ..arrays import UNKNOWN, Array, share
+from ..arrays import UNKNOWN, Array
 from ..measure.ranking import binned_auc
 from ..measure.sample import Sample
+from ..special import chi_square_tail
 from .components import Components, distribution_change, risk_change, side_by_side
 
 
@@ -73,9 +73,7 @@ class Finding:
 
 
 def tail(components: Components) -> Array:
-    return np.where(
-        components.freedom > 0, chdtrc(np.maximum(components.freedom, 1), components.chi_square), 1
-    )
+    return chi_square_tail(components.chi_square, components.freedom)
 
 
 def has_moved(components: Components, significance: float = SIGNIFICANCE) -> Array:

@@ -12,8 +12,9 @@ import numpy as np
 from ...schemas.metrics import ADJUSTED
 from ...schemas.names import Status
 from ..arrays import Array, from_edge, pick
+from ..special import expit
 from .calibration import Calibration, Risk
-from .intervals import Z, Figure
+from .intervals import Figure, Z
 from .rates import rate_of
 from .sample import Confusion
 
@@ -70,7 +71,7 @@ def by_threshold_risk(own: Calibration, risk: Risk, references: Array, z: Array)
         return {name: rate_of(name, confusion) for name in ADJUSTED}
 
     today, adjusted, *ends = map(rates_from, (z, match, match - reach, match + reach))
-    from_model, chance = {}, 1 / (1 + np.exp(-risk.log_odds))
+    from_model, chance = {}, expit(risk.log_odds)
     # Which of the reference's cases lie between the two thresholds is itself a sample.
     cases = [counts[..., 0] for counts in above]
     flagged = today["tpr"] * cases[0] + today["fpr"] * cases[1]

@@ -7,8 +7,7 @@ import polars as pl
 
 from ...schemas.errors import InputError
 from ...schemas.names import ALL, AND, MAX_SLICES, MAX_VERSIONS
-from ...schemas.scoring import Scoring
-from ..arrays import Array, share
+from ..arrays import Array, flat_index, share, summed
 from ..count import grid
 from ..count.counts import SUMS, on_one_grid, table
 from .bins import Axis, build_axis
@@ -33,13 +32,6 @@ def build_cubes(counts: pl.DataFrame, feed: Feed, labels: Labels) -> list[Cube]:
             f"The baseline has no rows. The data runs from {first} to {last}: set `periods.baseline` within that."
         )
     return cubes
-
-
-def _summed(shape: tuple[int, ...], index: tuple[Array, ...], values: Array) -> Array:
-    """Added up as whole numbers, so that the order of the cells cannot show."""
-    dense = np.zeros(shape, np.int64)
-    np.add.at(dense.reshape(-1), np.ravel_multi_index(index, shape), values)
-    return dense.astype(float)
 
 
 class _Assembly:
@@ -88,9 +80,13 @@ class _Assembly:
     def _placed(self, rows: pl.DataFrame, *columns: str) -> list[Array]:
         """The rows' slice and period numbers, then the columns asked for."""
         periods = pl.DataFrame({"period": self.timeline.starts}).with_row_index("position")
+        pair = (
+            pl.col("attribute").to_physical().cast(pl.Int64) * 2**32 + pl.col("subgroup").to_physical()
+        ).alias("pair")
         placed = (
             rows.lazy()
-            .join(self.slice_of.lazy(), on=["attribute", "subgroup"])
+            .with_columns(pair)
+            .join(self.slice_of.lazy().select(pair, "slice"), on="pair")
             .join(periods.lazy(), on="period")
         )
         return [column.to_numpy() for column in placed.select("slice", "position", *columns).collect()]
@@ -100,34 +96,37 @@ class _Assembly:
         s, p, kind, flagged, passed, bins, *sums = self._placed(
             cells, "outcome", "flagged", "passed", "bin", *SUMS
         )
-        n, units = sums[0], (1, *grid.sum_units(self.scoring))
-        sides = _sides(passed, sums[1] * units[1] / n, p, self.scoring, units[1])
+        n, units, everyone = sums[0], (1, *grid.sum_units(self.scoring)), s == EVERYONE
         levels = len(self.scoring.thresholds) + 1
-        keys = bins.astype(np.int64) * levels + sides
-        columns = np.unique(keys[s == EVERYONE])
-        fine = np.searchsorted(columns, keys)
-        axis = self._axis(columns // levels, columns % levels, cells["level"][0], s, p, fine, n, sums[1])
+        keys = bins.astype(np.int64) * levels + self._sides(passed, n, sums[1], p, everyone)
+        columns = pl.Series(keys).unique().sort().to_numpy()
+        fine = pl.Series(keys).replace_strict(columns, np.arange(columns.size)).to_numpy()
+        totals = (
+            summed((self.shape[1], columns.size), (p[everyone], fine[everyone]), values[everyone])
+            for values in sums[:2]
+        )
+        axis = self._axis(columns // levels, columns % levels, cells["level"][0], *totals)
         coarse = (np.searchsorted(axis.coarse_starts, np.arange(columns.size), side="right") - 1)[fine]
         by_bin, by_class = (*self.shape, 3, axis.coarse_starts.size), (*self.shape, 3)
+        in_class = flat_index(by_class, (s, p, kind))
+        in_bin = in_class * by_bin[-1] + coarse
         periods = Sample(
-            _summed(by_bin, (s, p, kind, coarse), n),
-            _summed(by_bin, (s, p, kind, coarse), n * flagged),
-            *(_summed(by_class, (s, p, kind), sums[k]) * units[k] for k in (1, 2)),
+            summed(by_bin, in_bin, n),
+            summed(by_bin, in_bin, n * flagged),
+            summed(by_class, in_class, sums[1]) * units[1],
+            summed(by_class, in_class, sums[2]) * units[2],
         )
-        shape = (*by_class, columns.size)
-        merged = (
-            pl.DataFrame(
-                {
-                    "place": np.ravel_multi_index((s, p, kind, fine), shape),
-                    **dict(zip(SUMS, sums, strict=True)),
-                }
-            )
-            .sort("place")
-            .group_by("place", maintain_order=True)
-            .sum()
+        shape, order = (
+            (self.shape[0], 3, self.shape[1], columns.size),
+            np.argsort(s.astype(np.int16), kind="stable"),
         )
-        values = np.stack(
-            [merged[name].to_numpy() * float(unit) for name, unit in zip(SUMS, units, strict=True)]
+        starts = np.append(0, np.bincount(s, minlength=shape[0]).cumsum())
+        fine_cells = FineCells(
+            flat_index(shape, (s, kind, p, fine))[order],
+            [values[order] for values in sums],
+            units,
+            starts,
+            shape,
         )
         *where, unscored = self._placed(table(self.counts, "unscored"), "n")
         return Cube(
@@ -139,20 +138,34 @@ class _Assembly:
             self.slices,
             self.reference,
             periods,
-            FineCells(merged["place"].to_numpy(), values, shape),
-            _summed(self.shape, tuple(where), unscored),
+            fine_cells,
+            summed(self.shape, tuple(where), unscored),
             {column: self._strata(column, periods, axis) for column in self.settings.columns.case_mix},
             self._overlaps(),
         )
 
-    def _axis(
-        self, bins: Array, sides: Array, level: int, s: Array, p: Array, fine: Array, n: Array, sums: Array
-    ) -> Axis:
-        mine, shape = s == EVERYONE, (self.shape[1], bins.size)
-        cases, scores = (_summed(shape, (p[mine], fine[mine]), values[mine]) for values in (n, sums))
+    def _sides(self, passed: Array, n: Array, sums: Array, period: Array, everyone: Array) -> Array:
+        """How many of today's thresholds each cell passes.
+
+        A period that was retained before a threshold was set is not split at it. Its bins go by their mean.
+        """
+        scoring, sides = self.scoring, np.zeros(passed.size, np.int8)
+        unit = grid.sum_units(scoring)[0]
+        for threshold in (scoring.sign * value for value in scoring.thresholds):
+            unsplit = np.array([start in self.feed.retained for start in self.timeline.starts])
+            unsplit[period[everyone][passed[everyone] == threshold]] = False
+            passes = passed >= threshold
+            if unsplit.any():
+                margin = 2 * unit * (-1 if scoring.inclusive else 1)
+                passes |= unsplit[period] & (scoring.sign * sums * unit / n > threshold + margin)
+            sides += passes
+        return sides
+
+    def _axis(self, bins: Array, sides: Array, level: int, cases: Array, scores: Array) -> Axis:
+        """From everyone's cases and score sums, by [period, fine bin]."""
         base = list(self.timeline.baseline)
         in_base = cases[base].sum(0)
-        mean = np.where(in_base > 0, share(scores[base].sum(0), in_base), scores.sum(0) / cases.sum(0))
+        mean = np.where(in_base > 0, share(scores[base].sum(0), in_base), share(scores.sum(0), cases.sum(0)))
         return build_axis(
             bins, sides, level, cases.sum(0), mean * grid.sum_units(self.scoring)[0], in_base, self.scoring
         )
@@ -173,7 +186,7 @@ class _Assembly:
         )
         turned = [self.scoring.sign * value for value in self.scoring.thresholds]
         side = np.searchsorted(turned, passed, side="right") if turned else flagged
-        counts = _summed((*self.shape, len(names), 3, max(len(turned), 1) + 1), (s, p, k, kind, side), n)
+        counts = summed((*self.shape, len(names), 3, max(len(turned), 1) + 1), (s, p, k, kind, side), n)
         # A period that was retained before this column, or a threshold, was set cannot be stratified.
         by_side = counts[EVERYONE].sum((1, 2))
         counted = by_side.sum(1) == periods.cases[EVERYONE]
@@ -187,16 +200,3 @@ class _Assembly:
             table(self.counts, "overlaps").join(others, on=["other", "other_value"]), "second", "n"
         )
         return np.stack([p, s, second, n]).astype(np.int64)
-
-
-def _sides(passed: Array, mean: Array, period: Array, scoring: Scoring, resolution: float) -> Array:
-    """How many of today's thresholds each cell passes.
-
-    A period that was retained before a threshold was set is not split at it. Its bins go by their mean.
-    """
-    sides = np.zeros(passed.size, np.int64)
-    for threshold in (scoring.sign * value for value in scoring.thresholds):
-        split = np.isin(period, np.unique(period[passed == threshold]))
-        margin = -resolution if scoring.inclusive else resolution
-        sides += (passed >= threshold) | (~split & (scoring.sign * mean > threshold + margin))
-    return sides

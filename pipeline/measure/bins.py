@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit
 
 from ...schemas.scoring import Scoring
 from ..arrays import Array, below, share
 from ..count import grid
+from ..special import logit
 
 _QUANTILES, _STEPS = 20, 28
 _OUTER_STEPS = np.array([1, 2, 4, 7, 11, 16, 24, 36])
@@ -100,11 +100,14 @@ def _edge_scores(low: Array, high: Array, mean: Array, level: int, scoring: Scor
     if level > 0:
         return grid.score_at(np.append(low, high[-1]), scoring)
     # Each bin holds one value. The edge beyond the last is one more step of the same size.
-    values = np.round(mean, 9)
+    values = single_values(mean, scoring)
     stride = scoring.sign * (np.abs(np.diff(values)).min(initial=scoring.high - scoring.low) or 1e-9)
-    return np.round(
-        np.append(values, values[-1] + stride)
-        if scoring.inclusive
-        else np.append(values[0] - stride, values),
-        9,
+    edges = (
+        np.append(values, values[-1] + stride) if scoring.inclusive else np.append(values[0] - stride, values)
     )
+    return single_values(edges, scoring)
+
+
+def single_values(mean: Array, scoring: Scoring) -> Array:
+    """The scores of bins that each hold one value, without the last digits that the sums lost."""
+    return np.round(mean, int(-np.log10(4 * grid.sum_units(scoring)[0])))

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit
 
 from ...schemas.names import Status
 from ..arrays import Array
+from ..special import expit
 from .bins import Axis
-from .intervals import Z, Figure, normal
+from .intervals import Figure, Z, normal
 from .logistic import Fit, fit_logistic, powers
 
 # Cases needed on each side of a score, within a baseline standard deviation, to state its risk.

@@ -10,7 +10,7 @@ import numpy as np
 from ...schemas.names import ALL
 from ...schemas.scoring import Scoring
 from ...schemas.settings import Settings
-from ..arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, share
+from ..arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, share, summed
 from .bins import Axis
 from .sample import Confusion, Sample, confusion_of
 from .timeline import Timeline, Window
@@ -29,19 +29,23 @@ class Slice(NamedTuple):
 
 @dataclass(frozen=True)
 class FineCells:
-    """The cells as counted, in order of slice. `place` indexes [slice, period, class, fine bin]."""
+    """The cells as counted, in order of slice. `place` indexes [slice, class, period, fine bin]."""
 
     place: Array
-    values: Array
+    sums: list[Array]
+    units: tuple[float, ...]
+    # Where each slice's cells start, and where the last one's end.
+    starts: Array
     shape: tuple[int, ...]
 
-    def dense(self, first: int, stop: int) -> Array:
-        """Cases, score sums and square sums of a run of slices, by [3, slice, period, class, fine bin]."""
-        size = int(np.prod(self.shape[1:]))
-        begin, end = np.searchsorted(self.place, [first * size, stop * size])
-        dense = np.zeros((3, (stop - first) * size))
-        dense[:, self.place[begin:end] - first * size] = self.values[:, begin:end]
-        return dense.reshape(3, stop - first, *self.shape[1:])
+    def dense(self, first: int, stop: int) -> list[Array]:
+        """Cases, score sums and square sums of a run of slices, each by [slice, class, period, fine bin]."""
+        cells, shape = slice(self.starts[first], self.starts[stop]), (stop - first, *self.shape[1:])
+        place = self.place[cells] - first * int(np.prod(shape[1:]))
+        return [
+            summed(shape, place, values[cells]) * unit
+            for values, unit in zip(self.sums, self.units, strict=True)
+        ]
 
 
 @dataclass(frozen=True)

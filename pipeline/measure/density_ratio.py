@@ -5,10 +5,10 @@ quadratic in calibrated risk.
 """
 
 import numpy as np
-from scipy.special import expit
 
 from ...schemas.metrics import ADJUSTED, METRICS
 from ..arrays import Array, dot
+from ..special import expit
 from .adjusted import Adjustment, expected_confusion
 from .calibration import Calibration, Risk
 from .intervals import normal

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from ..arrays import Array, dot
+from ..special import expit
 
 _MOST_STEPS = 40
 # Far below the information in any real sample; it only keeps empty and separated ones solvable.
@@ -78,7 +78,8 @@ def fit_logistic(
             / trials_now.sum(1)
         )
         beta[active] += step / np.maximum(moved / 1.5, 1)[:, None]
-        done = moved < 1e-4
+        # The error left after a step is about its square.
+        done = moved < 2e-3
         converged[active[done]] = True
         active = active[~done]
     rows = np.arange(len(y))

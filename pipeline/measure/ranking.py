@@ -1,16 +1,16 @@
 """AUC and average precision, from the fine bins."""
 
 import numpy as np
-from scipy.special import ndtr
 
 from ..arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, below, dot, normalised
 from ..count.grid import sum_units
-from .cube import Cube, pool
+from ..special import normal_cdf
+from .cube import Cube
 from .intervals import Figure, wilson
 
 # A bin that holds a smaller share of the pairs is scored as ties: the error is far below 0.001.
 _PAIRS_THAT_MATTER = 5e-5
-_CELLS_AT_ONCE = 400_000
+_CELLS_AT_ONCE = 100_000
 
 
 def binned_auc(positives: Array, negatives: Array) -> Array:
@@ -44,48 +44,55 @@ def exact_ranking(cube: Cube, weights: Array, rows: slice) -> tuple[Array, Array
     step = max(1, _CELLS_AT_ONCE // (len(weights) * cube.axis.width.size))
     results = []
     for first in range(rows.start, rows.stop, step):
-        dense = cube.fine.dense(first, min(first + step, rows.stop))[..., :UNKNOWN, :]
-        results.append(_ranking(*(pool(weights, part) for part in dense), cube))
+        dense = cube.fine.dense(first, min(first + step, rows.stop))
+        results.append(_ranking(*(weights @ part[:, :UNKNOWN] for part in dense), cube))
     auc, precision = np.concatenate(results, 1)
     return auc, precision
 
 
 def _ranking(n: Array, sums: Array, squares: Array, cube: Cube) -> Array:
-    negatives, positives = n[..., NEGATIVE, :], n[..., POSITIVE, :]
-    up_to_negatives, up_to_positives = negatives.cumsum(-1), positives.cumsum(-1)
-    n0, n1 = up_to_negatives[..., -1:], up_to_positives[..., -1:]
+    """From arrays by [slice, class, window, fine bin]. Only the bins that hold positives add anything."""
+    up_to = n.cumsum(-1)
+    n0, n1 = up_to[:, NEGATIVE, :, -1], up_to[:, POSITIVE, :, -1]
+    held = np.flatnonzero(n[:, POSITIVE] > 0)
+    row, size = held // n.shape[-1], n[0, 0].size
+    # The place of each such bin's negatives in the flattened arrays; its positives are one class on.
+    place = held + held // size * size
+    negatives, positives = n.take(place), n.take(place + size)
+    all_negatives, all_positives = n0.take(row), n1.take(row)
     width = cube.axis.width
-    wins = np.full(positives.shape, 0.5)
-    tied = np.broadcast_to(width == 0, wins.shape).copy()
+    wins, tied = np.full(held.size, 0.5), np.full(held.size, not width.any())
     if width.any():
-        s, w, f = np.nonzero(positives * negatives > _PAIRS_THAT_MATTER * n0 * n1)
-        wins[s, w, f], tied[s, w, f] = _within_bin(
-            n[s, w, :, f], sums[s, w, :, f], squares[s, w, :, f], width[f], cube
+        close = np.flatnonzero(positives * negatives > _PAIRS_THAT_MATTER * all_negatives * all_positives)
+        both = place[close] + np.array([[0], [size]])
+        wins[close], tied[close] = _within_bin(
+            n.take(both), sums.take(both), squares.take(both), width[held[close] % width.size], cube
         )
-    beaten = up_to_negatives - negatives * (1 - wins)
-    auc = dot(positives, beaten) / (n0 * n1)[..., 0]
+    beaten = up_to.take(place) - negatives * (1 - wins)
     # Precision at a bin's middle positive or, where its scores are all equal, with the whole bin flagged.
-    true = n1 - up_to_positives + np.where(tied, positives, (positives + 1) / 2)
-    false = n0 - beaten + tied * negatives / 2
-    precision = dot(positives, true / np.maximum(true + false, 1e-9)) / n1[..., 0]
-    return np.clip([auc, np.where(n0[..., 0] > 0, precision, np.nan)], 0, 1)
+    true = all_positives - up_to.take(place + size) + np.where(tied, positives, (positives + 1) / 2)
+    false = all_negatives - beaten + tied * negatives / 2
+    auc, precision = (
+        np.bincount(row, positives * each, n1.size).reshape(n1.shape) / n1
+        for each in (beaten, true / (true + false))
+    )
+    return np.clip([auc / n0, np.where(n0 > 0, precision, np.nan)], 0, 1)
 
 
 def _within_bin(n: Array, sums: Array, squares: Array, width: Array, cube: Cube) -> tuple[Array, Array]:
-    """How often a bin's positive outranks its negative, and whether all its scores are equal."""
+    """From arrays by [class, bin]: how often a bin's positive outranks its negative, and if all are equal."""
     score_unit, square_unit = sum_units(cube.scoring)
     mean = sums / n
     variance = squares / n - mean**2
-    variance = np.where(variance > 2 * square_unit, variance, 0)
+    variance *= variance > 4 * square_unit
     # Where the sums are too coarse to show a bin's spread, take it as evenly filled.
-    even = width[:, None] ** 2 / 12
-    variance = np.where((even < 20 * square_unit) & (n > 2), even, variance)
-    lead = cube.scoring.sign * (mean[:, POSITIVE] - mean[:, NEGATIVE])
-    sd = np.sqrt(variance)
-    wins = ndtr(lead / np.sqrt(variance.sum(1) + 1e-300))
+    even = width**2 / 12
+    variance = np.where((even < 40 * square_unit) & (n > 2), even, variance)
+    lead, spread = cube.scoring.sign * (mean[POSITIVE] - mean[NEGATIVE]), np.sqrt(variance[0] + variance[1])
+    tied = (spread == 0) & (np.abs(lead) <= 2 * score_unit)
+    wins = np.where(tied, 0.5, normal_cdf(lead / spread))
     # One or two scores are exactly their mean plus and minus their standard deviation.
-    few = np.flatnonzero((n <= 2).all(1) | (variance == 0).all(1))
-    leads = lead[few, None] + sd[few, :1] * [1, 1, -1, -1] + sd[few, 1:] * [1, -1, 1, -1]
-    slack = np.where(sd[few].any(1), width[few] / 200, 2 * score_unit)[:, None]
-    wins[few] = np.where(np.abs(leads) <= slack, 0.5, leads > 0).mean(1)
-    return wins, (variance == 0).all(1) & (np.abs(lead) <= 2 * score_unit)
+    few = np.flatnonzero((np.maximum(n[0], n[1]) == 2) & (spread > 0))
+    leads = lead[few] + np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]]) @ np.sqrt(variance[:, few])
+    wins[few] = np.where(np.abs(leads) <= width[few] / 200, 0.5, leads > 0).mean(0)
+    return wins, tied

@@ -3,17 +3,18 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.special import expit
 
 from ...schemas.errors import InputError
 from ...schemas.metrics import METRICS
 from ...schemas.names import ALL, Status, suggestion
 from ..arrays import Array, pick
 from ..passage import NOTHING, Passage, shown
+from ..special import expit
 from . import rates
 from .adjusted import expected_confusion
+from .bins import single_values
 from .calibration import Calibration
-from .cube import EVERYONE, Cube, pool
+from .cube import EVERYONE, Cube
 from .curves import at_every_edge, recent_span
 from .privacy import withheld
 from .sample import Confusion, total
@@ -49,7 +50,7 @@ class WhatIf:
             cube.axis.fine,
         )
         window, first = [span.outcomes], int(self.rows[0])
-        hist = pool(line.weights(window), cube.fine.dense(first, int(self.rows[-1]) + 1)[0])[:, 0]
+        hist = line.weights(window)[0] @ cube.fine.dense(first, int(self.rows[-1]) + 1)[0]
         self.by_edge, self.sample = at_every_edge(hist), cube.sample(window, self.rows)[:, 0]
         self.reference = int(cube.reference[first]) - first
         self.hidden = withheld(cube, window)[1][self.rows, 0]
@@ -74,7 +75,7 @@ class WhatIf:
             )
         if self.cube.axis.width.any():
             return int(np.abs(self.bins.edge_score - threshold).argmin())
-        values = scoring.sign * np.round(self.bins.score, 9)
+        values = scoring.sign * single_values(self.bins.score, scoring)
         return int(
             np.searchsorted(values, scoring.sign * threshold, side="left" if scoring.inclusive else "right")
         )

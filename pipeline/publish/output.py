@@ -87,20 +87,20 @@ def read_tables(
 
 
 def write_database(path: Path, tables: Mapping[str, pl.DataFrame]) -> None:
-    with connect() as connection:
+    # Trying these compressions takes over a third of the writing, and saves a tenth of the size.
+    with connect(disabled_compression_methods="fsst,alp,alprd") as connection:
         try:
             # Older clients, which BI drivers still ship, cannot open a later storage version.
-            connection.execute(
-                f"attach {literal(str(path))} as draft (storage_version 'v1.0.0'); use draft; begin"
-            )
+            # The draft needs no log: it only counts once it is whole.
+            options = "storage_version 'v1.0.0', recovery_mode 'no_wal_writes'"
+            statements = [f"attach {literal(str(path))} as draft ({options})", "use draft", "begin"]
+            statements += [create_table(name, quote(name)) for name in tables]
+            statements += [f"create view {quote(name)} as {view.query}" for name, view in views().items()]
+            connection.execute(";\n".join([*statements, *comments(quote)]))
             for name, frame in tables.items():
-                connection.execute(create_table(name, quote(name)))
                 if frame.height:
                     connection.from_arrow(_Stream(frame)).insert_into(name)
-            statements = [f"create view {quote(name)} as {view.query}" for name, view in views().items()]
-            connection.execute(
-                ";\n".join([*statements, *comments(quote), "commit", "use memory", "detach draft"])
-            )
+            connection.execute("commit; checkpoint draft; use memory; detach draft")
         except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
             raise FairdriftError(f"Cannot write to {path.parent}: {str(error).splitlines()[0]}") from None
 

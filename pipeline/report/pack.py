@@ -46,4 +46,4 @@ def pack(frame: pl.DataFrame) -> dict[str, Any]:
                 {"name": column.name, "kind": "label", "values": distinct.cast(pl.String).to_list()}
             )
             data.append(_planes(np.repeat(codes.to_numpy().astype("<u2"), runs["len"].to_numpy())))
-    return {"rows": frame.height, "columns": columns, "data": deflated(b"".join(data))}
+    return {"rows": frame.height, "columns": columns, "data": deflated(b"".join(data), zlib.Z_RLE)}
