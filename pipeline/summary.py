@@ -29,7 +29,7 @@ _SLICE = ["attribute", "subgroup"]
 @dataclass
 class VersionSummary:
     version: str
-    # The span that the rates are of: the shortest, up to the latest final period, that shows most slices.
+    # The span that the rates are of: the shortest, up to the latest final period, that shows most slices well.
     span: str
     period: date
     rates: Passage
@@ -93,7 +93,8 @@ def summarise(tables: Mapping[str, pl.DataFrame], model: str) -> Summary:
         return tables[name].filter(pl.col("model") == model, *conditions)
 
     run = own("runs").sort("run").row(-1, named=True)
-    calendar = Calendar(json.loads(run["settings"]).get("periods", {}).get("length", "month"))
+    settings = json.loads(run["settings"])
+    calendar = Calendar(settings.get("periods", {}).get("length", "month"))
     alerts, versions = own("alerts").to_dicts(), []
     for version in own("coverage")["version"].unique(maintain_order=True):
         mine = pl.col("version") == version
@@ -101,9 +102,13 @@ def summarise(tables: Mapping[str, pl.DataFrame], model: str) -> Summary:
         parts = (
             own("coverage", mine),
             own("metrics", mine, watched),
-            own("gaps", mine, pl.col("metric").is_in(["tpr", "auc"])),
+            own("gaps", mine, pl.col("metric").is_in(["tpr", "fpr", "auc"])),
         )
-        versions.append(_Version(version, calendar, *parts, own("detectable", mine), alerts).summary())
+        versions.append(
+            _Version(
+                version, calendar, *parts, own("detectable", mine), alerts, settings["model"].get("flag_is")
+            ).summary()
+        )
     unresolved, resolved = (
         [alert for alert in alerts if (alert["state"] == "resolved") == done] for done in (False, True)
     )
@@ -116,6 +121,13 @@ def _some(names: list[str]) -> str:
     )
 
 
+def _marked(gap: dict[str, Any], column: str, prefix: str) -> str:
+    if not gap:
+        return ""
+    sure = gap[column] is not None and gap[f"{prefix}lower"] * gap[f"{prefix}upper"] > 0
+    return signed("tpr", gap[column]) + ("*" if sure else " ")
+
+
 @dataclass
 class _Version:
     version: str
@@ -125,6 +137,7 @@ class _Version:
     gaps: pl.DataFrame
     detectable: pl.DataFrame
     alerts: list[dict[str, Any]]
+    flag_is: str | None
 
     def summary(self) -> VersionSummary:
         periods = self.coverage.filter(
@@ -147,7 +160,9 @@ class _Version:
 
     def _span(self, period: date) -> str:
         at = self.metrics.filter(pl.col("period") == period, pl.col("metric").is_in(["tpr", "fpr"]))
-        poor = dict(at.group_by("span").agg(pl.col("status").is_in(["too_few", "undefined"]).mean()).rows())
+        wide = (pl.col("upper") - pl.col("lower") > 0.25).fill_null(False)
+        poorly_known = pl.col("status").is_in(["too_few", "undefined"]) | wide
+        poor = dict(at.group_by("span").agg(poorly_known.mean()).rows())
         spans = [span for span in ("period", "last_3", "last_12") if span in poor]
         return next((span for span in spans if poor[span] <= 0.2), spans[-1])
 
@@ -164,7 +179,7 @@ class _Version:
             split = (
                 ["ref.", ""]
                 if key in references
-                else [signed("tpr", gap.get(k)) if gap else "" for k in ("difference", "from_model")]
+                else [_marked(gap, "difference", ""), _marked(gap, "from_model", "from_model_")]
             )
             table.append(
                 [
@@ -179,7 +194,7 @@ class _Version:
         stretch = self.calendar.stretch(rows["first_period"][0], period)
         title = f"Rates for {stretch}" + (f", version {self.version}" if self.version != ALL else "")
         lines = [
-            "The TPR gap is in points from the reference; its model part is what remains at equal risk."
+            "The TPR gap is in points from the reference. Its model part is what remains at equal risk. * Beyond chance (95%)."
         ] * bool(gaps)
         lines += [f"The first {_MOST_ROWS} slices are shown; the tables have all."] * (
             rows.height > _MOST_ROWS * len(_COLUMNS)
@@ -187,36 +202,41 @@ class _Version:
         return Passage(title, lines, ["", "Cases", *_COLUMNS.values(), "TPR gap", "Model part"], table)
 
     def _standing(self) -> list[str]:
-        """Clear TPR gaps in the baseline that risk profiles account for. They do not alert, but people are missed."""
-        alerted = {
-            (a["attribute"], a["subgroup"])
-            for a in self.alerts
-            if a["kind"] == "standing_gap" and a["version"] == self.version
-        }
-        baseline = self.gaps.filter(span="baseline")
-        positives = self.metrics.filter(span="baseline", metric="tpr").select(
+        """Clear gaps in the baseline that risk profiles account for. They do not alert, but people bear them."""
+        missed, flagged = self._explained("tpr", -1), self._explained("fpr", 1)
+        return {"benefit": missed[:3], "adverse": flagged[:3]}.get(
+            self.flag_is or "", missed[:2] + flagged[:1]
+        )
+
+    def _explained(self, metric: str, worse: int) -> list[str]:
+        standing = [a for a in self.alerts if a["kind"] == "standing_gap" and a["version"] == self.version]
+        alerted = {(alert["attribute"], alert["subgroup"]) for alert in standing}
+        baseline, gap = self.gaps.filter(span="baseline"), worse * pl.col("difference")
+        counts = self.metrics.filter(span="baseline", metric=metric).select(
             *_SLICE, "numerator", "denominator"
         )
         auc = baseline.filter(metric="auc").select(*_SLICE, auc_gap="difference", auc_upper="upper")
+        clear = pl.min_horizontal(worse * pl.col("lower"), worse * pl.col("upper")) > 0.02
         explained = (
-            baseline.filter(
-                pl.col("metric") == "tpr",
-                pl.col("upper") < -0.02,
-                pl.col("from_risk_profile") < pl.col("difference") / 2,
-            )
-            .join(positives, on=_SLICE)
+            baseline.filter(pl.col("metric") == metric, clear, worse * pl.col("from_risk_profile") > gap / 2)
+            .join(counts, on=_SLICE)
             .join(auc, on=_SLICE)
             .filter((pl.col("auc_gap") > -0.03) | (pl.col("auc_upper") > 0))
-            .with_columns(missed=-pl.col("difference") * pl.col("denominator"))
-            .sort("missed", *_SLICE, descending=True)
+            .with_columns(points=100 * gap, extra=gap * pl.col("denominator"))
+            .sort("extra", *_SLICE, descending=True)
+        )
+        side, harm, kind = (
+            ("below", "missed", "positives") if worse < 0 else ("above", "wrongly flagged", "negatives")
         )
         return [
-            f"In the baseline, TPR for {Slice(g['attribute'], g['subgroup'])} was {-100 * g['difference']:.1f} points below that for "
-            f"{g['reference']}, mostly because the scores' profile differs (AUC {signed('auc', g['auc_gap'])}). That is still people "
-            f"missed: {g['denominator'] - g['numerator']:,} of {g['denominator']:,} positives, about {g['missed']:,.0f} more than at the reference's rate."
+            f"In the baseline, {METRICS[metric].label} for {Slice(g['attribute'], g['subgroup'])} was "
+            f"{g['points']:.1f} points {side} that for {g['reference']}, mostly because the scores' profile "
+            f"differs (AUC {signed('auc', g['auc_gap'])}). That is still people {harm}: "
+            f"{g['numerator'] if worse > 0 else g['denominator'] - g['numerator']:,} of {g['denominator']:,} "
+            f"{kind}, about {g['extra']:,.0f} more than at the reference's rate."
             for g in explained.iter_rows(named=True)
             if (g["attribute"], g["subgroup"]) not in alerted
-        ][:3]
+        ]
 
     def _unassessed(self, rows: pl.DataFrame, waiting: list[date]) -> list[str]:
         lines = []

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from ...schemas.metrics import ADJUSTED, KNOWN, METRICS, POSITIVES, RATES
-from ...schemas.names import Status
+from ...schemas.names import SPAN_LENGTHS, Status
 from ..arrays import Array, from_edge
 from . import rates
 from .calibration import Calibration
@@ -23,25 +23,22 @@ def at_every_edge(hist: Array) -> Confusion:
     return confusion_of(flagged[..., :1, :], flagged)
 
 
-def recent_span(line: Timeline) -> Span | None:
-    """The twelve periods up to the latest final one."""
+def recent_span(line: Timeline, name: str) -> Span | None:
+    """The span of one kind that ends at the latest final period."""
     final = line.window(line.final & ~line.external)
-    return line.span("last_12", final[-1], ~line.external) if final else None
+    return line.span(name, final[-1], ~line.external) if final else None
 
 
 def curves_table(cube: Cube) -> Iterator[pl.DataFrame]:
-    """For the baseline, the latest final `last_12`, and `all`.
+    """For the baseline, `all`, and the other spans up to the latest final period.
 
     The strict level publishes none: counts at neighbouring thresholds differ by a few people.
     """
     if cube.settings.privacy.strict:
         return
     line, edges = cube.timeline, cube.axis.coarse.edge_score
-    spans = [
-        span
-        for span in (recent_span(line), *(s for s in line.spans if s.span in ("all", "baseline")))
-        if span
-    ]
+    spans = [span for name in SPAN_LENGTHS if (span := recent_span(line, name))]
+    spans += [span for span in line.spans if span.span not in SPAN_LENGTHS]
     windows = [span.outcomes for span in spans]
     parts = in_chunks(cube, lambda rows: _curves(cube, rows, windows))
     columns = {

@@ -38,7 +38,7 @@ class WhatIf:
 
     def __init__(self, cube: Cube, attribute: str, baseline: bool = False) -> None:
         line = cube.timeline
-        span = line.baseline_span if baseline else recent_span(line)
+        span = line.baseline_span if baseline else recent_span(line, "last_12")
         if span is None or span.outcome_status != Status.ok:
             raise InputError(
                 "The outcomes needed are not final yet, so there is nothing to compare thresholds on."

@@ -23,12 +23,15 @@ function drawSplit() {
   return chart("split", takeaway, rows.length ? traces : [], layout, `The gap in ${label(metric)}, ${when()}`);
 }
 
-// Curves are published for the twelve periods up to the latest final one.
+// Curves are published for the spans that end at the latest final period.
 function recentCurves() {
-  const rows = select("curves", { attribute: view.attribute, span: "last_12" });
-  return { rows, stretch: rows.length ? `${periodName(rows[0].first_period)} to ${periodName(rows[0].period)}` : null };
+  const rows = select("curves", { attribute: view.attribute, span: view.span });
+  const ends = rows.length ? new Set([rows[0].first_period, rows[0].period]) : [];
+  return { rows, stretch: [...ends].map(periodName).join(" to ") };
 }
 
+// In the far tails, a fitted risk rests on a handful of cases.
+const central = (rows) => known(rows, "risk").filter((row) => row.selection_rate > 0.005 && row.selection_rate < 0.99);
 const atThreshold = (rows, subgroup) => rows.find((row) => row.subgroup === subgroup && row.in_force === "true");
 
 function compared(rows, key, metric, phrase) {
@@ -39,7 +42,7 @@ function compared(rows, key, metric, phrase) {
 
 function drawProfiles({ rows, stretch }) {
   const layout = { xaxis: percentAxis("ppv", { title: { text: "Calibrated risk" } }), yaxis: percentAxis("ppv", { title: { text: "Share of cases above that risk" }, rangemode: "tozero" }) };
-  const traces = lines(known(rows, "risk"), "risk", "selection_rate", { mode: "lines" });
+  const traces = lines(central(rows), "risk", "selection_rate", { mode: "lines" });
   return chart("profiles", compared(rows, "selection_rate", "ppv", "The share of cases beyond the threshold is"), traces, layout, `Risk profiles${stretch ? `, ${stretch}` : ""}`);
 }
 
@@ -50,6 +53,6 @@ function drawCalibration({ rows, stretch }) {
     layout.shapes = [{ type: "line", x0: threshold, x1: threshold, yref: "paper", y0: 0, y1: 1, line: { color: GREY, dash: "dot" } }];
     layout.annotations = [{ x: threshold, yref: "paper", y: 1, yanchor: "bottom", text: "threshold", showarrow: false, font: { size: 11 } }];
   }
-  const traces = [...bands(rows, "threshold", "risk_lower", "risk_upper"), ...lines(known(rows, "risk"), "threshold", "risk", { mode: "lines" })];
+  const traces = [...bands(central(rows), "threshold", "risk_lower", "risk_upper"), ...lines(central(rows), "threshold", "risk", { mode: "lines" })];
   return chart("calibration", compared(rows, "risk", "ppv", "Cases are flagged from a risk of"), traces, layout, `Calibration${stretch ? `, ${stretch}` : ""}`);
 }

@@ -10,8 +10,8 @@ function drawHealth() {
     : `The lowest is ${show("ppv", lowest.outcome_coverage)}, for ${who(lowest.subgroup)} in ${periodName(lowest.period)}.`;
   drawDetectable();
   return Promise.all([
-    chart("volume", volume, lines(rows, "period", "cases"), { ...timeLayout([], { rangemode: "tozero" }), height: 260 }),
-    chart("coverage", coverage, lines(rows, "period", "outcome_coverage"), { ...timeLayout(rows, percentAxis("ppv", { range: [0, 1.05] })), height: 260 }),
+    chart("volume", volume, lines(rows, "period", "cases"), { ...timeLayout([], { rangemode: "tozero" }, false), height: 260 }),
+    chart("coverage", coverage, lines(rows, "period", "outcome_coverage"), { ...timeLayout(rows, percentAxis("ppv", { range: [0, 1.05] }), false), height: 260 }),
   ]);
 }
 

@@ -14,9 +14,8 @@ import polars as pl
 from ..arrays import Array
 
 
-def deflated(data: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> str:
-    compressor = zlib.compressobj(1, strategy=strategy)
-    return base64.b64encode(compressor.compress(data) + compressor.flush()).decode()
+def deflated(data: bytes) -> str:
+    return base64.b64encode(zlib.compress(data, 1)).decode()
 
 
 def _planes(values: Array, first: int = 0) -> bytes:
@@ -46,4 +45,4 @@ def pack(frame: pl.DataFrame) -> dict[str, Any]:
                 {"name": column.name, "kind": "label", "values": distinct.cast(pl.String).to_list()}
             )
             data.append(_planes(np.repeat(codes.to_numpy().astype("<u2"), runs["len"].to_numpy())))
-    return {"rows": frame.height, "columns": columns, "data": deflated(b"".join(data), zlib.Z_RLE)}
+    return {"rows": frame.height, "columns": columns, "data": deflated(b"".join(data))}

@@ -11,6 +11,7 @@ import polars as pl
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...schemas.metrics import METRICS
+from ...schemas.names import SPAN_LENGTHS
 from ..summary import Summary, summarise
 from .pack import deflated, pack
 
@@ -72,7 +73,8 @@ def _model(summary: Summary, tables: Mapping[str, pl.DataFrame]) -> dict[str, An
 def write_report(path: Path, tables: Mapping[str, pl.DataFrame]) -> None:
     summaries = [summarise(tables, model) for model in sorted(tables["runs"]["model"].unique())]
     shown = {name: tables[name].select(columns) for name, columns in _SHOWN.items()}
-    shown["attribution"] = shown["attribution"].drop_nulls("contribution")
+    shown["attribution"] = shown["attribution"].filter(pl.col("span") != "all").drop_nulls("contribution")
+    shown["curves"] = shown["curves"].filter(pl.col("span").is_in(list(SPAN_LENGTHS)))
     data = {
         "models": [_model(summary, tables) for summary in summaries],
         "metrics": {

@@ -1,5 +1,5 @@
 // Rates and gaps over time, with the baseline, pending periods and alerts marked.
-function timeLayout(rows, yaxis) {
+function timeLayout(rows, yaxis, withAlerts = true) {
   const times = view.periods.map(Date.parse), half = (times.length > 1 ? times[1] - times[0] : 2.6e9) / 2;
   const shapes = [], annotations = [];
   const shade = (first, last, text, fillcolor) => {
@@ -13,7 +13,7 @@ function timeLayout(rows, yaxis) {
   if (pending.length) shade(pending[0], pending.at(-1), "pending", "#8a94a026");
   const alerts = view.model.alerts.filter((alert) =>
     alert.version === view.version.name && ["fairness", "population", "limit"].includes(alert.kind) && [ALL, view.attribute].includes(alert.attribute));
-  for (const { opened_period: x, subgroup } of alerts) {
+  for (const { opened_period: x, subgroup } of withAlerts ? alerts : []) {
     shapes.push({ type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line: { color: "#b23c00", width: 1, dash: "dot" } });
     annotations.push({ x, xanchor: "right", yref: "paper", y: 0, yanchor: "bottom", textangle: -90, text: `alert: ${plain(who(subgroup))}`, showarrow: false, font: { size: 11, color: "#b23c00" } });
   }

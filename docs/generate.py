@@ -1,0 +1,96 @@
+"""Rewrite the reference part of `settings.md` and `tables.md` from the code: `python docs/generate.py`."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, get_args, get_origin
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from fairdrift.schemas.config import section_of
+from fairdrift.schemas.metrics import METRICS
+from fairdrift.schemas.settings import Settings, Source, ThresholdChange
+from fairdrift.schemas.tables import KEY, METRIC, STATUS, TABLES, Column
+from fairdrift.sql import views
+
+MARK = "<!-- What follows is written by docs/generate.py. -->\n"
+
+
+def _table(*header: str) -> str:
+    return f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}"
+
+
+def _choices(annotation: object) -> list[str]:
+    if get_origin(annotation) is Literal:
+        return list(get_args(annotation))
+    return [choice for inner in get_args(annotation) for choice in _choices(inner)]
+
+
+def _setting(name: str, field: FieldInfo) -> str:
+    default = (
+        "required"
+        if field.is_required()
+        else ""
+        if field.default in (None, [], {})
+        else f"`{json.dumps(field.default)}`"
+    )
+    choices = ", ".join(f"`{choice}`" for choice in _choices(field.annotation))
+    return f"| `{name}` | {default} | {' '.join((field.description or '').split())}{choices and f' One of {choices}.'} |"
+
+
+def settings() -> Iterator[str]:
+    sections: dict[str, type[BaseModel]] = {}
+    yield "## Top level\n" + _table("Key", "Default", "Meaning")
+    for name, field in Settings.model_fields.items():
+        if section := section_of(field.annotation):
+            sections[
+                {list: f"[[{name}]]", dict: f'[{name}."NAME"]'}.get(get_origin(field.annotation), f"[{name}]")
+            ] = section
+        else:
+            yield _setting(name, field)
+    for title, section in (sections | {"[[model.threshold_changes]]": ThresholdChange}).items():
+        inherited = Source.model_fields if section is not Source and issubclass(section, Source) else {}
+        note = "\nIt also takes every key of `[source]`.\n" if inherited else ""
+        yield f"\n## `{title}`\n{note}" + _table("Key", "Default", "Meaning")
+        yield from (
+            _setting(name, field) for name, field in section.model_fields.items() if name not in inherited
+        )
+
+
+def _column(column: Column) -> str:
+    listed = column.values if column.values not in (METRIC.values, STATUS.values) else ()
+    values = f": {', '.join(f'`{value}`' for value in listed)}" if listed else ""
+    return f"| `{column.name}` | {column.type} | {column.meaning}{values} |"
+
+
+def tables() -> Iterator[str]:
+    yield "## Metrics\n" + _table("`metric`", "Meaning", "Needs")
+    for name, metric in METRICS.items():
+        needs = ["outcomes"] * metric.outcomes + ["a probability"] * metric.probability
+        yield f"| `{name}` | {metric.meaning} | {', '.join(needs)} |"
+    yield "\n## Views\n" + _table("View", "Grain")
+    yield from (f"| `{name}` | {view.grain} |" for name, view in views().items())
+    yield "\n## The key\n" + _table("Column", "Type", "Meaning")
+    yield from map(_column, KEY)
+    for name, table in TABLES.items():
+        keyed = table.columns[: len(KEY)] == KEY
+        yield f"\n## `{name}`\n\n{table.meaning}{' It starts with the key.' * keyed}\n" + _table(
+            "Column", "Type", "Meaning"
+        )
+        yield from map(_column, table.columns[len(KEY) * keyed :])
+
+
+def pages() -> dict[Path, str]:
+    found = {}
+    for write in (settings, tables):
+        path = Path(__file__).with_name(f"{write.__name__}.md")
+        found[path] = (
+            path.read_text(encoding="utf-8").split(MARK)[0] + MARK + "\n" + "\n".join(write()) + "\n"
+        )
+    return found
+
+
+if __name__ == "__main__":
+    for page, text in pages().items():
+        page.write_text(text, encoding="utf-8")
