@@ -1,0 +1,35 @@
+import os
+import tempfile
+
+# Before anything imports Prefect, here or in a child process.
+os.environ |= {"DO_NOT_TRACK": "1", "PREFECT_SERVER_ANALYTICS_ENABLED": "false", "OPENBLAS_NUM_THREADS": "1"}
+_PREFECT_HOME = tempfile.TemporaryDirectory(prefix="prefect-")
+os.environ["PREFECT_HOME"] = _PREFECT_HOME.name
+for name in ("PREFECT_API_URL", "PREFECT_API_KEY", "PREFECT_PROFILE"):
+    os.environ.pop(name, None)
+
+import pytest  # noqa: E402
+from hypothesis import HealthCheck, settings  # noqa: E402
+
+pytest.register_assert_rewrite("tests.support")
+
+from .support import Project  # noqa: E402
+
+settings.register_profile(
+    "quick",
+    max_examples=12,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+def pytest_unconfigure():
+    _PREFECT_HOME.cleanup()
