@@ -22,7 +22,13 @@ def to_toml(settings: dict[str, Any]) -> str:
 
     def value(item: Any) -> str:
         if isinstance(item, dict):
-            return "{" + ", ".join(f"{json.dumps(key)} = {value(inner)}" for key, inner in item.items()) + "}"
+            return (
+                "{"
+                + ", ".join(
+                    f"{json.dumps(key)} = {value(inner)}" for key, inner in item.items() if inner is not None
+                )
+                + "}"
+            )
         return (
             f"[{', '.join(map(value, item))}]"
             if isinstance(item, list | tuple)
@@ -82,7 +88,6 @@ class DataSet:
             self.baseline,
             **{"name": name, "source": {"path": "scores"}, **self.sections, **sections},
         )
-        settings["columns"] = {key: value for key, value in settings["columns"].items() if value is not None}
         path = self.folder / f"{name}.toml"
         path.write_text(to_toml(settings))
         return path

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from cyclopts import App
 
 from ..pipeline.passage import Passage
+from ..pipeline.periods import day_of
 from ..schemas.errors import InputError
 from . import text
-from .options import actor, day_of
 
 if TYPE_CHECKING:
     from ..pipeline.alert.log import AlertLog
@@ -133,7 +133,7 @@ def ack(
     from ..pipeline.actions import editing_log
 
     with editing_log(_settings(config)) as log:
-        alert = log.acknowledge(alert_id, actor(by), note)
+        alert = log.acknowledge(alert_id, by, note)
     _confirm(alert, json)
 
 
@@ -174,5 +174,5 @@ def silence(
 
     end = day_of(until, "--until") if until else date.today() + timedelta(days=days or 0)
     with editing_log(_settings(config)) as log:
-        alert = log.silence(alert_id, end, actor(by), note)
+        alert = log.silence(alert_id, end, by, note)
     _confirm(alert, json)

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
+from ..pipeline.periods import day_of
 from ..schemas.errors import InputError
-from .options import day_of
 from .text import say, show
 
 

@@ -1,15 +1,16 @@
 """`check`, `run`, `serve` and `forget`."""
 
 import os
+from collections import Counter
 from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from ..pipeline.passage import Passage, counted
+from ..pipeline.periods import day_of
 from ..schemas.errors import FairdriftError, InputError
 from ..schemas.names import reaches
-from .options import actor, day_of
 from .text import progress, say, show
 
 if TYPE_CHECKING:
@@ -52,6 +53,11 @@ def run(
 
     for job in result.jobs:
         show(summarise(job.tables, job.settings.name).passages())
+        if gone := job.refreshed.newly_retained:
+            stretch = job.analysis.feed.calendar.stretch(gone[0], gone[-1])
+            say(
+                f"The source no longer holds all of {stretch}, so the earlier counts are retained. `fairdrift forget` drops them."
+            )
         if job.refreshed.recounted:
             say("The settings changed what is counted, so the source was read again.")
     for folder in dict.fromkeys(Path(job.settings.output.path) for job in result.jobs):
@@ -104,6 +110,7 @@ def check(config: Path, /, *, as_of: str | None = None) -> None:
         Leave out rows dated on or after this day. By default, today.
     """
     from ..pipeline.run import Runner, check
+    from ..pipeline.summary import set_aside_lines
 
     with progress() as tell:
         job = check(config, day_of(as_of, "--as-of") if as_of else None, Runner(tell))
@@ -118,8 +125,7 @@ def check(config: Path, /, *, as_of: str | None = None) -> None:
         lines.append(
             f"{attribute}: {counted(rows.size, 'subgroup')}, with the reference {cube.slices[cube.reference[rows[0]]].subgroup}."
         )
-    if faults := feed.faults(list(feed.failures)):
-        lines.append(f"Rows left out: {faults}")
+    lines += set_aside_lines(sum(map(Counter, feed.failures.values()), Counter()))
     for what, periods in (
         ("Invalid", filter(feed.is_invalid, feed.periods)),
         ("A run would restate", job.refreshed.restated),
@@ -181,7 +187,7 @@ def forget(
 
     day = day_of(period or before or "", "--period" if period else "--before")
     first, last = (day, day) if period else (date.min, date.fromordinal(day.toordinal() - 1))
-    gone = forget(load_settings(config), first, last, actor(by))
+    gone = forget(load_settings(config), first, last, by)
     say(
         f"Forgot {counted(len(gone), 'period')}, {gone[0]} to {gone[-1]}. The next run publishes without them; the archive keeps its copies."
     )

@@ -38,7 +38,7 @@ def init(
     *,
     threshold: float | None = None,
     horizon_days: float | None = None,
-    flag_when: Literal[">", ">=", "<", "<="] = ">",
+    flag_when: Literal[">", ">=", "<", "<="] | None = None,
     output: Path = Path("monitor.toml"),
     time: str | None = None,
     score: str | None = None,
@@ -58,7 +58,7 @@ def init(
     horizon_days
         Days until an outcome is final; 0 if it is known at once. Asked for if left out.
     flag_when
-        How a score is compared with the threshold.
+        How a score is compared with the threshold. By default, the side on which the positives lie.
     output
         The settings file to write. It must not exist.
     time
@@ -95,6 +95,11 @@ def init(
         if horizon_days is None
         else horizon_days
     )
+    low, high = proposal.score_range
+    if not low <= threshold <= high or (high >= 100 and threshold < 1):
+        say(
+            f"The threshold {threshold:g} does not look like a score from {low:g} to {high:g}. Check it and `score_range`."
+        )
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(proposal.toml(output.parent, threshold, horizon_days, flag_when), encoding="utf-8")
     say(f"Wrote {output}. Check the guesses in it, then: fairdrift run {output}")

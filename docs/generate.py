@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
-from pydantic import BaseModel
-from pydantic.fields import FieldInfo
-
 from fairdrift.schemas.config import section_of
 from fairdrift.schemas.metrics import METRICS
 from fairdrift.schemas.settings import Settings, Source, ThresholdChange
 from fairdrift.schemas.tables import KEY, METRIC, STATUS, TABLES, Column
 from fairdrift.sql import views
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
 MARK = "<!-- What follows is written by docs/generate.py. -->\n"
 

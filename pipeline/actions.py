@@ -8,7 +8,7 @@ from pathlib import Path
 from ..schemas.errors import InputError
 from ..schemas.published import validate_tables
 from ..schemas.settings import Settings
-from .alert.log import AlertLog
+from .alert.log import AlertLog, who
 from .analyse import log_tables
 from .periods import Calendar
 from .publish import output
@@ -31,7 +31,7 @@ def editing_log(settings: Settings) -> Iterator[AlertLog]:
                 output.publish(folder, {settings.name: tables})
 
 
-def forget(settings: Settings, first: date, last: date, actor: str) -> list[date]:
+def forget(settings: Settings, first: date, last: date, by: str | None) -> list[date]:
     """Delete the counts of the retained periods from `first` to `last`. The next run publishes without them."""
     store = Store(settings)
     store.load_after_a_run()
@@ -48,6 +48,6 @@ def forget(settings: Settings, first: date, last: date, actor: str) -> list[date
             )
         state.periods = {period: record for period, record in state.periods.items() if period not in chosen}
         state.forgotten = sorted({*state.forgotten, *chosen})
-        state.log.add_event("periods_forgotten", None, ", ".join(map(str, chosen)), actor)
+        state.log.add_event("periods_forgotten", None, ", ".join(map(str, chosen)), who(by))
         store.save(state)
     return chosen

@@ -13,8 +13,10 @@ from .analyse import Analysis
 from .count.counter import count_rows
 from .count.counts import together
 from .job import record_run
+from .periods import day_of
 from .read.columns import expected_names
 from .read.files import list_files
+from .read.scan import what_failed
 from .read.units import baseline_units, open_files
 from .run import Runner, today
 from .state.record import State
@@ -31,8 +33,13 @@ def evaluate(
     is not read. A frame of `outcomes` stands in for `outcomes.path`.
     """
     settings = load_settings(settings)
-    day = date.fromisoformat(as_of) if isinstance(as_of, str) else as_of or today(settings)
-    analysis, state, rows = count_frame(frame, settings, date(day.year, day.month, day.day), outcomes)
+    day = day_of(as_of, "as_of") if isinstance(as_of, str) else as_of or today(settings)
+    try:
+        analysis, state, rows = count_frame(frame, settings, date(day.year, day.month, day.day), outcomes)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(
+            f"Cannot read the frame{what_failed(error)} Check the types of its columns."
+        ) from None
     analysis.measure()
     analysis.explain()
     analysis.alert(state.log)
@@ -72,12 +79,24 @@ def _lazy(frame: Any, settings: Settings, source: Source) -> pl.LazyFrame:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return frame.lazy()
     if type(frame).__module__.partition(".")[0] == "pandas":
-        # A column of mixed Python objects has no Arrow type; as text it reads like a CSV's.
-        mixed = {name: "string" for name, dtype in frame.dtypes.items() if dtype == "object"}
-        return pl.from_pandas(frame.astype(mixed)).lazy()
+        return _from_pandas(frame).lazy()
     if hasattr(frame, "__arrow_c_stream__"):
         return pl.DataFrame(frame).lazy()
     raise InputError(
         f"Expected a polars, pandas or Arrow table with the columns {', '.join(expected_names(settings, source))}, "
         f"not a {type(frame).__name__}."
     )
+
+
+def _from_pandas(frame: Any) -> pl.DataFrame:
+    if not frame.columns.is_unique:
+        raise InputError("The frame has two columns with one name. Rename or drop one.")
+    # Mixed Python objects and the intervals of `cut` have no polars type; as text they read like a CSV's.
+    as_text = {name: "string" for name, dtype in frame.dtypes.items() if str(dtype) in ("object", "category")}
+    # Nor has a zone that is only an offset.
+    as_text |= {
+        name: "string"
+        for name, dtype in frame.dtypes.items()
+        if ", UTC+" in str(dtype) or ", UTC-" in str(dtype)
+    }
+    return pl.from_pandas(frame.astype(as_text))

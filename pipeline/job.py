@@ -95,16 +95,23 @@ class Job:
             if not runs or runs[0] in [(run.run, run.run_at) for run in state.runs]:
                 return
             periods = connection.sql(
-                f"select distinct period from data_quality where {own} and period is not null"
+                f"select distinct period, total from data_quality where {own} and period is not null"
             ).fetchall()
             actions = connection.sql(
                 f"select recorded_at from alert_history where {own} and actor is not null"
             ).fetchall()
-        lost = sorted({period for (period,) in periods} - state.periods.keys() - set(state.forgotten))
+        rows = self.analysis.feed.rows
+        lost = sorted(
+            period
+            for period, total in periods
+            if rows.get(period, 0) < total and period not in state.forgotten
+        )
         undone = {when for (when,) in actions} - {event.recorded_at for event in state.log.history}
         if lost or undone:
             what = (
-                f"{len(lost)} periods ({lost[0]} to {lost[-1]})" if lost else "acknowledgements or silences"
+                f"rows of {len(lost)} periods ({lost[0]} to {lost[-1]})"
+                if lost
+                else "acknowledgements or silences"
             )
             raise InputError(
                 f"{output / DATABASE} holds {what} of `{self.settings.name}` that are not in {self.store.folder} or the "

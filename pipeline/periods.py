@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from ..schemas.errors import InputError
+
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 # The period under which the rows of a separate baseline source are counted.
@@ -47,3 +49,11 @@ class Calendar:
 
     def stretch(self, first: date, last: date) -> str:
         return self.name(first) if first == last else f"{self.name(first)} to {self.name(last)}"
+
+
+def day_of(text: str, option: str) -> date:
+    """A day, or the first day of a month or a year."""
+    try:
+        return date.fromisoformat(text + {4: "-01-01", 7: "-01"}.get(len(text), ""))
+    except ValueError:
+        raise InputError(f"`{option}` must be a date like 2025-03-01, or a month like 2025-03.") from None

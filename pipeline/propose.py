@@ -29,6 +29,11 @@ _HINTS = {
     "version": r"version",
     "id": r"(^|_|\s)id$|_nbr$|^mrn$",
 }
+_UNLIKELY = {
+    "time": r"birth|dob|death|died|event|outcome|known|discharg",
+    "score": r"true|^age",
+    "outcome": r"predict|flag|decision|alert",
+}
 _RANGES = ((0, 1), (1, 10), (0, 10), (0, 100), (300, 850), (0, 1000))
 
 
@@ -39,10 +44,11 @@ class Proposal:
     groups: list[str]
     score_range: tuple[float, float]
     baseline: tuple[date, date]
+    flag_when: str
     # What was guessed and why, and what the user still has to say.
     notes: list[str] = field(default_factory=list)
 
-    def toml(self, folder: Path, threshold: float, horizon_days: float, flag_when: str) -> str:
+    def toml(self, folder: Path, threshold: float, horizon_days: float, flag_when: str | None) -> str:
         def text(value: object) -> str:
             return json.dumps(value, ensure_ascii=False, default=str)
 
@@ -77,7 +83,7 @@ class Proposal:
                 "",
                 "[model]",
                 f"threshold = {threshold:.10g}",
-                f"flag_when = {text(flag_when)}  # a case is flagged when its score is this to the threshold",
+                f"flag_when = {text(flag_when or self.flag_when)}  # {'' if flag_when else 'guess: '}how a flagged score compares with the threshold",
                 f"score_range = [{self.score_range[0]:.10g}, {self.score_range[1]:.10g}]  # guess",
                 f"outcome_horizon_days = {horizon_days:g}  # how long until an outcome is final",
                 "",
@@ -134,7 +140,9 @@ def propose(source: Source, given: dict[str, str | None], groups: Sequence[str] 
     }
     for role in ("time", "score", "outcome"):
         names = [name for name in readable[role] if name not in chosen.values()]
-        names = list(dict.fromkeys([*_hinted(role, names), *names]))
+        names = sorted(
+            names, key=lambda name: (bool(re.search(_UNLIKELY[role], name, re.I)), not _hinted(role, [name]))
+        )
         if given[role] and given[role] not in sample.columns:
             raise InputError(f"There is no column `{given[role]}`. There are: {', '.join(sample.columns)}.")
         if role == "outcome" and not (given[role] or names):
@@ -173,7 +181,21 @@ def propose(source: Source, given: dict[str, str | None], groups: Sequence[str] 
     notes.append(
         f"Guessed a score range of {score_range[0]:g} to {score_range[1]:g}, and a baseline of {baseline[0]} to {baseline[1]}."
     )
-    return Proposal(source, chosen, list(groups), score_range, baseline, notes)
+    backwards = "outcome" in chosen and _runs_backwards(sample, source, chosen)
+    notes += ["Positives have the lower scores, so guessed that lower means riskier."] * backwards
+    return Proposal(source, chosen, list(groups), score_range, baseline, "<" if backwards else ">", notes)
+
+
+def _runs_backwards(sample: pl.DataFrame, source: Source, chosen: dict[str, str]) -> bool:
+    selection = Selection(sample.lazy(), source, source.path)
+    selection.take("score", chosen["score"], "--score", lambda column: values.read_number(column, source))
+    selection.take(
+        "outcome", chosen["outcome"], "--outcome", lambda column: values.read_yes_no(column, (), (), (), "")
+    )
+    correlation = (
+        selection.frame().drop_nulls().select(pl.corr("score", "outcome", method="spearman")).collect().item()
+    )
+    return bool(correlation and correlation < 0)
 
 
 def _score_range(scores: pl.Series) -> tuple[float, float]:

@@ -45,6 +45,8 @@ class Summary:
     alerts: list[dict[str, Any]]
     resolved: list[dict[str, Any]]
     versions: list[VersionSummary]
+    # Rows by `data_quality` rule.
+    set_aside: dict[str, int]
 
     @property
     def status(self) -> str:
@@ -84,6 +86,7 @@ class Summary:
         for version in self.versions:
             yield version.rates
             yield Passage(lines=[*version.standing, *version.unassessed])
+        yield Passage(lines=set_aside_lines(self.set_aside))
         if restated := self.run["periods_restated"]:
             yield Passage(lines=[f"Restated: {_some(restated.split(','))}."])
 
@@ -112,7 +115,18 @@ def summarise(tables: Mapping[str, pl.DataFrame], model: str) -> Summary:
     unresolved, resolved = (
         [alert for alert in alerts if (alert["state"] == "resolved") == done] for done in (False, True)
     )
-    return Summary(model, run, calendar, unresolved, resolved, versions)
+    rules = (
+        own("data_quality", pl.col("failures") > 0)
+        .group_by("rule")
+        .agg(pl.col("failures").sum())
+        .sort("rule")
+    )
+    return Summary(model, run, calendar, unresolved, resolved, versions, dict(rules.rows()))
+
+
+def set_aside_lines(by_rule: Mapping[str, int]) -> list[str]:
+    counts = ", ".join(f"{n:,} {rule}" for rule, n in by_rule.items() if rule != "invalid_rows")
+    return [f"Rows left out or noted: {counts}."] if counts else []
 
 
 def _some(names: list[str]) -> str:
@@ -243,6 +257,10 @@ class _Version:
         if waiting:
             lines.append(
                 f"Outcomes are pending for {self.calendar.stretch(min(waiting), max(waiting))}: only the scores are watched there."
+            )
+        if (rows.filter(metric="auc", attribute=ALL)["upper"] < 0.5).any():
+            lines.append(
+                "AUC is below 0.5, so the score seems to run the other way. Check `model.flag_when` and the outcome's labels."
             )
         tpr = rows.filter(metric="tpr")
         if (tpr["status"] == "not_observable").any():

@@ -9,15 +9,18 @@ import polars as pl
 from .scoring import Scoring
 
 _day, _score = pl.col("day"), pl.col("score")
-# Systems write these days where they have none: 0001-01-01, 1899-12-30, 1900-01-01, 1970-01-01, 9999-12-31.
-DATED = (_day > date(1901, 1, 1)) & (_day != date(1970, 1, 1)) & (_day < date(2900, 1, 1))
+
+
+def is_dated(day: pl.Expr) -> pl.Expr:
+    """Not a day that systems write where they have none, such as 1900-01-01, 1970-01-01 or 9999-12-31."""
+    return (day > date(1901, 1, 1)) & (day != date(1970, 1, 1)) & (day < date(2900, 1, 1))
 
 
 def row_rules(scoring: Scoring, decision: bool) -> dict[str, pl.Expr]:
     """What a valid row satisfies. A score or a time fails at most one rule."""
     rules = {
         "time_missing": _day.is_not_null(),
-        "time_placeholder": DATED,
+        "time_placeholder": is_dated(_day),
         "score_missing": _score.is_not_null(),
         "score_not_finite": _score.is_finite(),
         "score_out_of_range": _score.is_between(scoring.low, scoring.high) | ~_score.is_finite(),

@@ -12,14 +12,14 @@ from typing import NamedTuple
 import duckdb
 import polars as pl
 import pytest
-from polars.testing import assert_frame_equal
-
-from benchmarks.data import to_toml
-from benchmarks.studies.common import settings_for
 from fairdrift.cli.app import main
 from fairdrift.pipeline import evaluate
 from fairdrift.pipeline.simulate import GROUPS, World
 from fairdrift.schemas.tables import TABLES
+from polars.testing import assert_frame_equal
+
+from benchmarks.data import to_toml
+from benchmarks.studies.common import settings_for
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "fairdrift.cli"]
@@ -36,13 +36,11 @@ def month(number):
 
 
 def settings(world=SMALL, baseline=3, **sections):
-    found = settings_for(world, baseline, **sections)
-    found["columns"] = {key: value for key, value in found["columns"].items() if value is not None}
-    return found
+    return settings_for(world, baseline, **sections)
 
 
-def tables_of(frame, as_of=AS_OF, outcomes=None, **sections):
-    return evaluate(frame, settings(**sections), as_of, outcomes)
+def tables_of(frame, as_of=AS_OF, outcomes_frame=None, **sections):
+    return evaluate(frame, settings(**sections), as_of, outcomes_frame)
 
 
 def simulated(world, baseline=6, frame=None, as_of=None, **sections):

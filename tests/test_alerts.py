@@ -5,10 +5,10 @@ from datetime import date
 
 import polars as pl
 import pytest
-
-from benchmarks.studies.alerts import false_alerts, power_at_published_size
 from fairdrift.pipeline.demo import write_demo
 from fairdrift.pipeline.simulate import Change, World
+
+from benchmarks.studies.alerts import false_alerts, power_at_published_size
 
 from .support import SEX, SMALL, Project, assert_same, month, one, simulated, tables_of
 
@@ -220,7 +220,11 @@ def test_a_limit_is_judged_on_the_interval():
         )
 
     assert broken(10_000, severity="info") == [("limit", "F", "info")]
-    assert broken(40) == []
+    assert broken(10_000, min=0.4) == []
+    world = World(150, 7, groups=SEX)
+    few = simulated(world, limit=[{"metric": "tpr", "min": 0.52}])
+    women = one(few["metrics"], metric="tpr", subgroup="F")
+    assert women["value"] < 0.52 < women["upper"] and few["alerts"].is_empty()
 
 
 @pytest.mark.parametrize(("flag_is", "subgroups"), [("benefit", ["F"]), ("adverse", [])])
@@ -231,3 +235,52 @@ def test_the_adverse_impact_ratio_is_of_the_favourable_result(flag_is, subgroups
         limit=[{"metric": "adverse_impact_ratio", "min": 0.8}],
     )
     assert found["alerts"]["subgroup"].to_list() == subgroups
+
+
+def test_a_subgroups_change_is_seen_after_everyones():
+    found = alerts(
+        Change("scores_moved", 6, size=-1),
+        Change("scores_moved", 8, where=BLACK, size=-0.4),
+        world=World(60_000, 10),
+    )
+    assert opened(found) == [("fairness", "Black"), ("population", "(all)")]
+
+
+def test_both_subgroups_of_an_attribute_can_have_their_own_alerts():
+    found = alerts(
+        Change("scores_moved", 6, where={"sex": "F"}),
+        Change("outcomes_moved", 8, where={"sex": "M"}, size=0.8),
+    )
+    assert opened(found) == [("fairness", "F"), ("fairness", "M")]
+
+
+def test_an_alert_stays_open_while_part_of_the_change_remains():
+    changes = (
+        Change("scores_moved", 6, 8, {"race": "Other"}, -1),
+        Change("scores_moved", 8, where={"race": "Other"}, size=-0.35),
+    )
+    assert alerts(*changes, world=World(5000, 16)).select("subgroup", "state").rows() == [("Other", "open")]
+
+
+def test_a_shift_in_one_attributes_shares_does_not_alert_on_another():
+    world = World(40_000, 9, groups={**SEX, "race": {"White": (0.5, 0), "Black": (0.5, 1)}})
+    black = pl.col("race") == "Black"
+    frame = world.frame().with_columns(
+        sex=pl.when(black).then(pl.when(ROW % 5 > 0).then(pl.lit("F")).otherwise("sex")).otherwise("sex")
+    )
+    assert simulated(world, frame=frame.filter((month(7) <= TIME) | ~black | (ROW % 3 == 0)))[
+        "alerts"
+    ].is_empty()
+
+
+def test_a_subgroup_that_loses_all_its_positives_is_critical():
+    found = simulated(
+        WORLD,
+        frame=WORLD.frame().with_columns(
+            died=pl.when(month(9) <= TIME, race="Black").then(0).otherwise("died")
+        ),
+    )["alerts"]
+    assert sorted(found.select("topic", "subgroup", "severity").rows()) == [
+        ("change", "Black", "critical"),
+        ("no_positives", "Black", "warning"),
+    ]

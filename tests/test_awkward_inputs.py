@@ -8,7 +8,6 @@ from functools import cache
 import duckdb
 import polars as pl
 import pytest
-
 from fairdrift.pipeline.simulate import Change, World
 from fairdrift.schemas.errors import InputError
 

@@ -7,14 +7,14 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
+from fairdrift.pipeline.simulate import Change, World
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.studies.adjustment import trial
-from fairdrift.pipeline.simulate import Change, World
 
-from .support import SEX, SMALL, command, counted_by_hand, one, simulated, tables_of
+from .support import SEX, SMALL, command, counted_by_hand, month, one, simulated, tables_of
 
 WORLD = World(10_000, 4, groups=SEX)
 RISK, WOMEN = pl.col("risk"), {"sex": "F"}
@@ -35,9 +35,10 @@ def test_calibration_matches_a_row_level_fit():
     intercept = brentq(lambda a: (y - expit(z + a)).sum(), -3, 3)
     assert one(metrics, metric="calibration_slope")["value"] == pytest.approx(slope, abs=0.005)
     assert one(metrics, metric="calibration_intercept")["value"] == pytest.approx(intercept, abs=0.005)
-    assert one(metrics, metric="risk_at_threshold")["value"] == pytest.approx(
-        expit((logit(0.3) - 0.2) / 1.4), abs=0.01
-    )
+    near = frame.filter(RISK.is_between(0.2, 0.42))
+    local = LogisticRegression(C=1e9).fit(logit(near["risk"].to_numpy())[:, None], near["died"])
+    at_threshold = local.predict_proba([[logit(0.3)]])[0, 1]
+    assert one(metrics, metric="risk_at_threshold")["value"] == pytest.approx(at_threshold, abs=0.005)
 
 
 def test_a_gap_between_calibrated_groups_is_all_risk_profile_and_does_not_alert():
@@ -150,7 +151,23 @@ def test_whatif_shows_each_policy_and_changes_nothing(project):
     assert edge == pytest.approx(0.2, abs=0.005)
     assert figures(tried, "F")[1] == frame.filter(RISK > edge, sex="F").height
     assert figures(equal_tpr, "F")[2] == pytest.approx(figures(today, "M")[2], abs=1)
-    assert figures(equal_risk, "F")[0] == pytest.approx(expit(logit(0.3) - 0.5), abs=0.015)
+    true_risk = expit(logit(figures(equal_risk, "F")[0]) + 0.5)
+    assert true_risk == pytest.approx(figures(today, "M")[5] / 100, abs=0.02)
     assert float(cheapest.split()[-1]) < float(today.split()[-1])
     tpr, fpr = figures(today, "M")[2:4]
     assert figures(rare, "M")[3] == pytest.approx(100 * 0.01 * tpr / (0.01 * tpr + 0.99 * fpr), abs=0.1)
+
+
+@pytest.mark.parametrize("risks", [(0.02, 0.05, 0.12, 0.35, 0.6), (0.05, 0.08, 0.1, 0.5, 0.55)])
+def test_a_few_skewed_tiers_with_equal_risks_have_no_part_from_the_model(risks):
+    rng, frame = np.random.default_rng(0), replace(WORLD, cases=25_000).frame()
+    tiers = [
+        rng.choice(risks, frame.height, p=shares) for shares in ([0.5, 0.25, 0.15, 0.07, 0.03], [0.2] * 5)
+    ]
+    score = np.where(frame["sex"] == "M", *tiers)
+    tables = simulated(WORLD, 3, frame.with_columns(risk=score, died=rng.random(frame.height) < score))
+    gap = one(tables["gaps"], metric="tpr", subgroup="F")
+    assert abs(gap["from_model"]) < 0.015 and tables["alerts"].is_empty()
+    key = {"metric": "tpr", "subgroup": "M", "period": month(3)}
+    estimate = one(tables["estimates"], assumption="same_calibration", **key)["value"]
+    assert estimate == pytest.approx(one(tables["metrics"], **key)["value"], abs=0.03)

@@ -7,10 +7,10 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
+from fairdrift.pipeline.simulate import Change, World
 from scipy.stats import wasserstein_distance
 
 from benchmarks.studies.causes import SCENARIOS, SINGLE, causes
-from fairdrift.pipeline.simulate import Change, World
 
 from .support import SEX, command, month, one, simulated, tables_of
 

@@ -6,14 +6,13 @@ from datetime import date
 import numpy as np
 import polars as pl
 import pytest
+from fairdrift.pipeline import special as ours
+from fairdrift.pipeline.measure.intervals import difference, ratio, wilson
+from fairdrift.pipeline.simulate import World
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
 from sklearn import metrics as oracle
-
-from fairdrift.pipeline import special as ours
-from fairdrift.pipeline.measure.intervals import difference, ratio, wilson
-from fairdrift.pipeline.simulate import World
 
 from .support import SEX, SMALL, assert_same, month, one, tables_of
 
@@ -71,6 +70,7 @@ SCORES = {
     "rare": lambda risk: risk / 1000,
     "ten values": lambda risk: (10 * risk).floor() / 10,
     "three decimals": lambda risk: risk.round(3),
+    "a default value": lambda risk: pl.when(pl.int_range(pl.len()) % 5 < 2).then(0.2).otherwise(risk),
     "overconfident": lambda risk: 1 / (1 + (1 / risk - 1) ** 12),
 }
 

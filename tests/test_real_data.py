@@ -6,9 +6,9 @@ from datetime import date, timedelta
 import duckdb
 import polars as pl
 import pytest
+from fairdrift.pipeline import evaluate
 
 from benchmarks.data import to_toml
-from fairdrift.pipeline import evaluate
 
 from .support import RESULTS, Project, assert_same, command, confusion, one, public_data
 
@@ -65,8 +65,9 @@ def test_compas_in_early_2014_is_explained_by_lower_scores(project):
     )
     assert after.filter(outcome=0)["score"].mean() < before.filter(outcome=0)["score"].mean() - 0.5
     said = command("explain", project.config, "--period", "2014-03", "--span", "last_3").out
-    assert "FPR fell from 38.9% to 27.4%" in said
-    assert "scores" in said and "The cause is prevalence" not in said
+    rates = [f"{(part.filter(outcome=0)['score'] >= 5).mean():.1%}" for part in (before, after)]
+    assert f"FPR fell from {rates[0]} to {rates[1]}" in said
+    assert "The cause is case mix: the scores' profile moved" in said
 
 
 def test_deciles_are_cut_alike_by_over_4_and_at_least_5():

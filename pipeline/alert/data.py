@@ -6,7 +6,7 @@ from statistics import median
 
 import numpy as np
 
-from ..arrays import NEGATIVE, POSITIVE, Array
+from ..arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, normalised
 from ..measure.cube import EVERYONE, Cube
 from ..measure.feed import Feed
 from ..measure.privacy import withheld
@@ -18,6 +18,7 @@ _SURE = 4
 _THIN = 0.5
 _SIZEABLE_SHARE, _SIZEABLE_CASES = 0.02, 20
 _COVERAGE_DROP = 0.1
+_EXPECTED_CASES = 10
 
 
 def feed_alerts(feed: Feed) -> Iterator[Alert]:
@@ -133,7 +134,8 @@ class SliceChecks:
     def alerts(self) -> Iterator[Alert]:
         if self.base:
             yield from self._subgroups()
-            yield from self._outcomes()
+            yield from self._coverage()
+            yield from self._classes()
 
     def _alerts(
         self, topic: str, row: int, bad: Array, judged: Array, outcomes: bool, tell: Callable[[str, int], str]
@@ -196,7 +198,7 @@ class SliceChecks:
                             lambda stretch, _, m=message, o=one: m.format(o, stretch),
                         )
 
-    def _outcomes(self) -> Iterator[Alert]:
+    def _coverage(self) -> Iterator[Alert]:
         cube, line = self.cube, self.line
         coverage, after = self.seen / self.could_be_seen, line.after & line.baseline_final
         z = np.zeros(coverage.shape)
@@ -233,18 +235,28 @@ class SliceChecks:
             True,
             fell,
         )
-        classes = cube.periods.classes[EVERYONE]
-        usual = classes[self.base].sum(0) / classes[self.base].sum()
+
+    def _classes(self) -> Iterator[Alert]:
+        cube, classes = self.cube, self.cube.periods.classes
+        usual, known = normalised(classes[:, self.base, :UNKNOWN].sum(1)), classes[..., :UNKNOWN].sum(-1)
+        rows = [
+            EVERYONE,
+            *(row for name in cube.settings.columns.groups for row in cube.attributes[name].tolist()),
+        ]
         for kind, name in ((POSITIVE, "positives"), (NEGATIVE, "negatives")):
-            expected = classes.sum(1) * usual[kind]
-            absent, judged = (
-                classes[:, kind] == 0,
-                after & self.trusted & ((classes[:, kind] > 0) | (expected >= 10)),
-            )
-            message = f"There are no {name} in {{}}, so some figures are undefined. Check how outcomes are recorded."
-            yield from self._alerts(
-                f"no_{name}", EVERYONE, absent, judged, True, lambda stretch, _, m=message: m.format(stretch)
-            )
+            absent, expected = classes[..., kind] == 0, known * usual[:, kind, None]
+            for row in rows:
+                # A class that everyone lacks is told once.
+                bad = (
+                    absent[row] & (expected[row] >= _EXPECTED_CASES) & (~absent[EVERYONE] | (row == EVERYONE))
+                )
+                judged = self.line.after & self.line.baseline_final & self.trusted & (bad | ~absent[row])
+
+                def tell(stretch: str, _: int, name: str = name, row: int = row) -> str:
+                    return f"There are no {name} for {cube.slices[row]} in {stretch}, so some figures are undefined. Check how outcomes are recorded."
+
+                if bad.any():
+                    yield from self._alerts(f"no_{name}", row, bad, judged, True, tell)
 
 
 def _shortfall(seen: Array, cases: Array, others_seen: Array, others: Array) -> Array:

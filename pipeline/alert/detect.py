@@ -21,8 +21,9 @@ from .excess import Excess, baseline_excess
 from .watch import IN_LOG_ODDS, IS_RATE, Change, change_from, levels, score_per_z, tolerances
 
 _POPULATION_BUDGET = 0.2
-# Subgroups answer one common change unequally: a difference within this share of it is not a moved gap.
-_COMMON_SLACK = 0.5
+# Subgroups answer one common change unequally, the more so the more their baselines differ. A
+# difference within this share of the common change is not a moved gap.
+_COMMON_SLACK = (0.1, 0.5)
 # An echo is predicted from shares of cases, which is right to within about this share of it.
 _ECHO_SLACK = 0.4
 _NESTED = 0.9
@@ -62,6 +63,22 @@ class Detector:
         self.alpha_everyone = budget * (_POPULATION_BUDGET if gaps else 1) / each
         self.alpha_gap = budget * (1 - _POPULATION_BUDGET) / (each * max(gaps, 1))
 
+    @cached_property
+    def shared(self) -> Array:
+        return self.cube.shared(self.cube.timeline.baseline)
+
+    @cached_property
+    def common_slack(self) -> Array:
+        """By [slice, 1, 1], from how far the slice's baseline is from the rest of its attribute's."""
+        x, n = self.base.x[:, 0], np.nan_to_num(self.base.n[:, 0, :1]) * np.isfinite(self.base.x[:, 0])
+        units = {"mean_score": 1.2 / self.cube.axis.spread, "auc": 8}
+        distance = np.zeros(x.shape)
+        for rows in self.cube.attributes.values():
+            weighted = n[rows] * np.nan_to_num(x[rows])
+            distance[rows] = np.abs(x[rows] - (weighted.sum(0) - weighted) / (n[rows].sum(0) - n[rows]))
+        furthest = (np.nan_to_num(distance, posinf=0) * [units.get(name, 1) for name in WATCHED]).max(1)
+        return np.minimum(_COMMON_SLACK[0] + furthest / 2, _COMMON_SLACK[1])[:, None, None]
+
     def evidence(self, windows: Sequence[Window], outcomes: bool) -> "Evidence":
         change = change_from(self.base, levels(self.cube, windows, self.cut, outcomes))
         return Evidence(self, change, [len(window) for window in windows], windows)
@@ -74,6 +91,11 @@ class Detector:
         """How far a figure is, in its own units, from where it would be without a shift on the test's scale."""
         without = expit(change.base.x + change.delta - shift)
         return np.abs(np.where(IN_LOG_ODDS, change.now.value - without, shift * self.unit))
+
+
+def _within(value: Array, limit: Array) -> Array:
+    """The value, held between 0 and the limit."""
+    return np.clip(value, np.minimum(limit, 0), np.maximum(limit, 0))
 
 
 def _critical(alpha: float, excess: Excess, added: Array, variance: Array) -> Array:
@@ -94,24 +116,39 @@ class Evidence:
         """By [slice, other, window]."""
         return np.stack([self.detector.cube.shared(window) for window in self.windows], -1)
 
-    def tests(self, known: Sequence[int] = ()) -> Tests:
-        """With the slices of the `known` incidents set aside, and their echoes taken out of the others."""
+    def tests(self, known: Sequence[int] = (), shares: bool = True) -> Tests:
+        """With the slices of the `known` incidents set aside, and their echoes taken out of the others.
+
+        With `shares`, so is whatever part of a change the other attributes' shares account for.
+        """
         detector, change = self.detector, self.change
         added = detector.added(detector.of_subgroups, self.lengths)
         delta, variance, slack = change.delta, change.variance + added, np.zeros(change.delta.shape)
+        if shares:
+            delta = delta - _within(delta, (1 + _ECHO_SLACK) * self._from_shares)
+        aside = np.zeros((*delta.shape[:2], 1), bool)
         for row in known:
             if row != EVERYONE:
-                contrast = np.nan_to_num(delta[row] - self._rest(delta, variance)[0][row]) * np.isfinite(
-                    variance[row]
+                rest = self._rest(delta, np.where(aside, np.inf, variance))[0][row]
+                echo = self._echo(
+                    row, (delta[row] - np.nan_to_num(rest)) * np.isfinite(variance[row]) * ~aside[row]
                 )
-                echo = self._echo(row, contrast)
+                echo[row] = 0
                 delta, slack = delta - echo, slack + _ECHO_SLACK * np.abs(echo)
-                variance = np.where(self.shared[:, row, :, None] >= _NESTED, np.inf, variance)
-                variance[row] = np.inf
+                aside |= self.shared[:, row, :, None] >= _NESTED
+                aside[row] = True
+        everyones = self._rest(delta, variance) if aside.any() else None
+        variance = np.where(aside, np.inf, variance)
         rest, rest_variance, rest_added = self._rest(delta, variance)
+        if everyones:
+            # A subgroup whose siblings are all set aside has moved alone, as far as they did not move with it.
+            alone = np.isinf(rest_variance)
+            rest = np.where(alone, _within(everyones[0], delta), rest)
+            wobble = detector.added(detector.of_everyone, self.lengths)
+            rest_variance = np.where(alone, everyones[1] + wobble, rest_variance)
         contrast, total = np.nan_to_num(delta - rest), variance + rest_variance
         common = np.minimum(np.abs(delta), np.abs(rest) - 2 * np.sqrt(rest_variance)) * (delta * rest > 0)
-        margin = slack + _COMMON_SLACK * np.maximum(np.nan_to_num(common), 0)
+        margin = slack + detector.common_slack * np.maximum(np.nan_to_num(common), 0)
         z = np.nan_to_num((np.abs(contrast) - margin) / np.sqrt(total))
         critical = _critical(detector.alpha_gap, detector.of_subgroups, added * (1 + rest_added), total)
         contrast[EVERYONE], total[EVERYONE], z[EVERYONE], critical[EVERYONE] = self._everyone(
@@ -120,6 +157,22 @@ class Evidence:
         size = detector.size(change, contrast)
         matters = (size >= detector.tolerance) & (size > 0)
         return Tests(delta, variance, contrast, total, z, critical, matters)
+
+    @cached_property
+    def _from_shares(self) -> Array:
+        """The change that each slice would show if only its cases' shares of other attributes had moved."""
+        detector, base = self.detector, self.change.base
+        cube, predicted = detector.cube, np.zeros(self.change.delta.shape)
+        density = np.nan_to_num(base.n[:, 0] / base.n[:, 0, :1], posinf=0) * np.isfinite(base.x[:, 0])
+        weighted = density * np.nan_to_num(base.x[:, 0])
+        for name in cube.settings.columns.groups:
+            rows = cube.attributes[name]
+            after, before = (
+                s @ weighted[rows] / (s @ density[rows])
+                for s in (self.shared[:, rows].swapaxes(1, 2), detector.shared[:, None, rows])
+            )
+            predicted += np.nan_to_num(after - before)
+        return predicted
 
     def _rest(self, delta: Array, variance: Array) -> tuple[Array, Array, Array]:
         """The weighted mean change of each slice's siblings, its variance, and its sum of squared weights."""
@@ -167,6 +220,12 @@ class Evidence:
         mean, total, least = (
             np.take_along_axis(np.array(values), weakest, 0)[0] for values in (means, errors, np.abs(z))
         )
-        agreed = ~((z > 0).any(0) & (z < 0).any(0))
+        # Where every subgroup of an attribute has its own incident, those account for everyone.
+        untested = np.isinf(self.change.variance)
+        spent = [
+            np.isinf(variance[rows]).all(0) & ~untested[rows].all(0)
+            for rows in detector.cube.attributes.values()
+        ]
+        agreed = ~((z > 0).any(0) & (z < 0).any(0)) & ~np.any(spent[1:], 0)
         critical = _critical(detector.alpha_everyone, detector.of_everyone, added, total)
         return np.nan_to_num(mean) * agreed, total, np.nan_to_num(least) * agreed, critical

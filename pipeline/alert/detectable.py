@@ -68,7 +68,7 @@ def _smallest(detector: Detector, volume: Array, lengths: list[int], sign: int) 
     base = detector.base
     now = Level(*np.broadcast_arrays(base.value, base.x, base.variance / volume, base.n * volume))
     change = change_from(base, now)
-    still = Evidence(detector, change, lengths, []).tests()
+    still = Evidence(detector, change, lengths, []).tests(shares=False)
     others = still.variance - change.variance
 
     def moved(shift: Array) -> Array:

@@ -21,6 +21,8 @@ from .watch import NEEDS_OUTCOMES
 
 # The log-likelihood ratio of "back at the baseline" over "still changed" that resolves an incident.
 _RECOVERED = 4
+# The periods that open an alert overstate its size, so "still changed" is taken at this share of it.
+_SHRINK = 0.7
 # An intersection explains a change only if it does so better than a plain subgroup by this much chi-square.
 _INTERSECTION_PENALTY = 6
 # Scores may show a change this many periods after outcomes first do.
@@ -40,12 +42,33 @@ class Incident:
     metrics: set[int] = field(default_factory=set)
     echoes: set[int] = field(default_factory=set)
     recovery: float = 0
-    quiet_periods: int = 0
+    # The lead metric's offset in each period since it began to look recovered.
+    quiet: list[float] = field(default_factory=list)
     affected_periods: int = 1
     resolved: date | None = None
 
     def covers(self, position: int) -> bool:
         return self.first - _ONSET_DOUBT <= position and (self.resolved is None or position <= self.last)
+
+    def recovers(self, position: int, seen: float, variance: float, matters: bool) -> bool:
+        """Take in one more period, by a CUSUM that restarts whenever the periods look more changed than not."""
+        offset = _SHRINK * self.offset
+        self.recovery = max(0, self.recovery + ((seen - offset) ** 2 - seen**2) / (2 * variance))
+        self.quiet.append(seen)
+        remains = np.mean(self.quiet) * np.sign(offset)
+        if (
+            matters
+            and len(self.quiet) >= RECOVERY_PERIODS
+            and remains > 2 * np.sqrt(variance / len(self.quiet))
+        ):
+            # Smaller than it was, but still there.
+            self.offset, self.affected_periods, self.recovery = float(np.mean(self.quiet)), len(self.quiet), 0
+        elif not self.recovery:
+            self.affected_periods += len(self.quiet)
+            self.offset += (sum(self.quiet) - len(self.quiet) * self.offset) / self.affected_periods
+        if not self.recovery:
+            self.last, self.quiet = position, []
+        return len(self.quiet) >= RECOVERY_PERIODS and self.recovery >= _RECOVERED
 
 
 @dataclass(frozen=True, order=True)
@@ -124,23 +147,18 @@ class Replay:
         if signal[0].any():
             incident.lead = _lead(tests.z[row, 0], signal[0])
             incident.offset, incident.affected_periods = float(tests.contrast[row, 0, incident.lead]), 1
-            incident.last, incident.recovery, incident.quiet_periods = position, 0, 0
-            return
-        seen, variance = tests.contrast[row, 0, incident.lead], tests.variance[row, 0, incident.lead]
-        if not (step.metrics[incident.lead] and np.isfinite(variance)):
-            return
-        # A CUSUM for the return: it restarts whenever the periods look more changed than recovered.
-        incident.recovery = max(
-            0, incident.recovery + ((seen - incident.offset) ** 2 - seen**2) / (2 * variance)
-        )
-        incident.quiet_periods = incident.quiet_periods + 1 if incident.recovery else 0
-        if not incident.recovery:
-            incident.last, incident.affected_periods = position, incident.affected_periods + 1
-            incident.offset += (seen - incident.offset) / incident.affected_periods
-        elif incident.quiet_periods >= RECOVERY_PERIODS and incident.recovery >= _RECOVERED:
-            incident.resolved = now
+            incident.last, incident.recovery, incident.quiet = position, 0, []
+        elif step.metrics[incident.lead] and np.isfinite(tests.variance[row, 0, incident.lead]):
+            latest = (row, 0, incident.lead)
+            if incident.recovers(
+                position, tests.contrast[latest], tests.variance[latest], tests.matters[latest]
+            ):
+                incident.resolved = now
 
     def _open(self, evidence: Evidence, known: list[int], step: _Step, now: date) -> Incident | None:
+        # Shares can only explain a signal away, and most periods have none to explain.
+        if not (known or (evidence.tests(shares=False).signal & step.metrics).any()):
+            return None
         tests = evidence.tests(known)
         signal = tests.signal & step.metrics
         signal[known] = False

@@ -1,5 +1,6 @@
 """The alert log: what the replays have found over time, and what people did about it."""
 
+import getpass
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 
@@ -10,6 +11,11 @@ from .record import Alert
 
 def utc_now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None)
+
+
+def who(name: str | None) -> str:
+    """The name given, or else the login name."""
+    return (name or "").strip() or getpass.getuser()
 
 
 @dataclass
@@ -72,18 +78,16 @@ class AlertLog:
             )
         return matches[0]
 
-    def acknowledge(self, prefix: str, actor: str, note: str | None) -> Alert:
-        alert = self.find(prefix)
-        if not actor.strip():
-            raise InputError("Say who acknowledges the alert with `--by`.")
+    def acknowledge(self, prefix: str, by: str | None, note: str | None) -> Alert:
+        alert, actor = self.find(prefix), who(by)
         alert.acknowledged_by, alert.note = actor, note
         self.add_event("acknowledged", alert.alert_id, note, actor)
         return alert
 
-    def silence(self, prefix: str, until: date, actor: str, note: str | None) -> Alert:
+    def silence(self, prefix: str, until: date, by: str | None, note: str | None) -> Alert:
         alert = self.find(prefix)
         alert.silenced_until = until
-        self.add_event("silenced", alert.alert_id, " ".join(filter(None, [f"Until {until}.", note])), actor)
+        self.add_event("silenced", alert.alert_id, " ".join(filter(None, [f"Until {until}.", note])), who(by))
         return alert
 
     def news(self, receiver: str, min_severity: str, today: date) -> list[tuple[str, Alert]]:

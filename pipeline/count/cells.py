@@ -57,7 +57,7 @@ class CellCounter:
             square_sum=(score * score * (1 / square_unit)).cast(pl.Int64, wrap_numerical=True),
         )
         if _ROWS_PER_COMBINATION * math.prod(high + 1 for _, high in label_ranges.values()) <= rows.height:
-            reach = math.ceil(36 / grid.step(self.level))
+            reach = math.ceil(grid.FURTHEST / grid.step(self.level))
             ranges = {
                 **label_ranges,
                 "period": (self.calendar.index(first), self.calendar.index(last)),

@@ -7,11 +7,11 @@ import polars as pl
 
 from ...schemas.errors import InputError, too_many_subgroups
 from ...schemas.names import ALL, MAX_SUBGROUPS, MAX_VERSIONS, MISSING
-from ...schemas.rows import DATED
+from ...schemas.rows import is_dated
 from ...schemas.settings import BaselineSource, Settings, Source
 from ..periods import Calendar
 from ..read.cases import Cases
-from ..read.columns import Bands, check_faults, label_column, outcome_rows, scored_rows
+from ..read.columns import Bands, check_faults, clock_of, label_column, outcome_rows, scored_rows
 from ..read.units import Raw, Unit, needs_ids, open_files
 from ..read.values import fold, tidy
 from .cells import CellCounter
@@ -51,7 +51,11 @@ def count_rows(
                 counter.add(check_faults(batch))
         return Counted(counter.finish({}), counter.rows, counter.valid_from, counter.valid_to, None)
     cases, feed = Cases(settings, as_of), settings.outcomes
-    known = [outcome_rows(rows, feed, origin, settings) for rows, origin in outcomes if feed]
+    known = [
+        outcome_rows(rows, feed, origin, settings, clock_of(scores[0][0], settings))
+        for rows, origin in outcomes
+        if feed
+    ]
     for share in cases.batches(frames, known):
         for batch in _with_day(share.lazy()).collect().iter_slices(BATCH_ROWS):
             counter.add(batch)
@@ -108,7 +112,7 @@ class _Counter:
             if not rows["day"].is_sorted()
             else rows["day"].rle().struct.unnest().select(day="value", n="len")
         )
-        later = (_day >= self.as_of) & DATED
+        later = (_day >= self.as_of) & is_dated(_day)
         if not (ahead := days.filter(later)).is_empty():
             self.valid_to = min(self.valid_to, ahead.select(_day.min()).item())
             rows, days = rows.filter(~later | _day.is_null()), days.filter(~later | _day.is_null())
@@ -121,7 +125,7 @@ class _Counter:
             )
             unscored = self._validated(stand_in, cells)
         rows = self._validated(rows, cells)
-        days = days.filter(DATED)
+        days = days.filter(is_dated(_day))
         if days.is_empty():
             return
         self.days.append(days)

@@ -16,7 +16,8 @@ from ..special import expit
 
 MOST_BINS = 640
 _FINEST = 2.0**-20
-_MARGIN = 1e-15
+# Keeps the ends of the range finite, within FURTHEST log-odds.
+_MARGIN, FURTHEST = 1e-100, 231
 # Sums are kept in whole units of this, so that they too do not depend on the order of the rows.
 _RESOLUTION = 2.0**-34
 

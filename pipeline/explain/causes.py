@@ -62,7 +62,7 @@ _SHAPE = {
 }
 # No real change follows a story exactly: each statistic of a still factor may hold this share of the
 # change, as long as the effect behind it stays near negligible.
-_SLACK = 0.002
+_SLACK = 0.01
 
 
 @dataclass(frozen=True)
@@ -107,6 +107,10 @@ def find_cause(base: Sample, now: Sample, z: Array) -> Finding:
             VERDICTS.index(("prevalence", f"no_{absent}")),
             VERDICTS.index(("unclear", f"no_{absent}_and_scores_moved")),
         )
+        # A class that goes while the scores as a whole hold was relabelled, as a broken outcome feed does.
+        moved = np.where(
+            has_moved(factors["scores"]), moved, VERDICTS.index(("calibration", "outcomes_moved"))
+        )
         verdict = np.where(
             gone, np.where(has_moved(factors[present], SIGNIFICANCE / 10), moved, unchanged), verdict
         )
@@ -125,11 +129,16 @@ def _evidence(story: Story, factors: dict[str, Components], total: Array) -> Arr
     parts = side_by_side(*(factors[name] for name in names))
     shape = np.concatenate([np.array(_SHAPE[name]) * (name in story.moves) for name in names])
     squares = parts.z**2
-    still = 1 + np.minimum(_SLACK * total[..., None], parts.information * (NEGLIGIBLE / 2) ** 2)
+    # Among all the scores, a real shift too small to matter is common; within a factor of outcomes, less so.
+    negligible = np.concatenate(
+        [np.full(len(_SHAPE[name]), NEGLIGIBLE / (1 if name == "scores" else 2)) for name in names]
+    )
+    still = 1 + np.minimum(_SLACK * total[..., None], parts.information * negligible**2)
     by_size = []
-    for size in _SIZES:
-        variance = still + parts.information * (size * shape) ** 2
-        by_size.append(-0.5 * (np.log(variance.prod(-1)) + (squares / variance).sum(-1)))
+    # Now and then a real change bends the curve as much as it shifts it.
+    for size, bend, weight in (*((size, 1, 1) for size in _SIZES), (_SIZES[1], 0.5, 0.5)):
+        variance = still + parts.information * (size * shape**bend) ** 2
+        by_size.append(np.log(weight) - 0.5 * (np.log(variance.prod(-1)) + (squares / variance).sum(-1)))
     return np.log(story.prior) + np.logaddexp.reduce(by_size)
 
 

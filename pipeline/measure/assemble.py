@@ -1,6 +1,8 @@
 """Building a version's cube from the counts."""
 
+import re
 from datetime import date
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -24,6 +26,12 @@ def build_cubes(counts: pl.DataFrame, feed: Feed, labels: Labels) -> list[Cube]:
         raise InputError(
             f"`{feed.settings.columns.version}` has over {MAX_VERSIONS} values, the limit for versions."
         )
+    for key, version in product(
+        feed.settings.versions.keys() - set(versions), set(versions) - feed.settings.versions.keys()
+    ):
+        # A version may be set up before it runs, but not under another spelling of one that is running.
+        if (numbers := re.findall(r"\d+", key)) and numbers == re.findall(r"\d+", version):
+            raise InputError(f"`[versions]` has `{key}`, which is not in the data. Did you mean `{version}`?")
     cubes = [_Assembly(counts.filter(pl.col("version") == v), v, feed, labels).cube() for v in versions]
     lines = [cube.timeline for cube in cubes]
     if all(line.baseline_ended and not line.in_baseline[line.usable | line.invalid].any() for line in lines):
@@ -194,9 +202,10 @@ class _Assembly:
             counted &= by_side[:, side + 1 :].sum(1) == periods.scores[EVERYONE, :, edge:].sum(1)
         return Strata(names, counts, counted)
 
-    def _overlaps(self) -> Array:
+    def _overlaps(self) -> list[Array]:
         others = self.slice_of.rename({"attribute": "other", "subgroup": "other_value", "slice": "second"})
         s, p, second, n = self._placed(
             table(self.counts, "overlaps").join(others, on=["other", "other_value"]), "second", "n"
         )
-        return np.stack([p, s, second, n]).astype(np.int64)
+        ordered = np.stack([s, second, n]).astype(np.int64)[:, np.argsort(p.astype(np.int16), kind="stable")]
+        return np.split(ordered, np.bincount(p, minlength=self.shape[1]).cumsum()[:-1], 1)

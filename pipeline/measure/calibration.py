@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ...schemas.names import Status
-from ..arrays import Array
+from ..arrays import Array, pick
 from ..special import expit
 from .bins import Axis
 from .intervals import Figure, Z, normal
@@ -15,6 +16,10 @@ from .logistic import Fit, fit_logistic, powers
 # Cases needed on each side of a score, within a baseline standard deviation, to state its risk.
 _NEARBY = 5
 _WIDEST_ERROR = 1.25
+# How many of a bin's own cases the fitted curve is worth.
+_FIT_WORTH = 200
+# Positives and negatives that a discrete score's value needs for its own risk to be used.
+_EACH_CLASS = 15
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,8 @@ class Calibration:
     positives: Array
     known: Array
     axis: Axis
+    # The same cases from `Cube.in_detail`, for an estimator that needs finer bins.
+    detail: tuple[Array, ...] = ()
 
     def terms(self, z: Array) -> Array:
         return powers((z - self.axis.centre) / self.axis.spread, 2)
@@ -62,12 +69,10 @@ class Calibration:
     @cached_property
     def by_bin(self) -> Array:
         """Each bin's risk: the fit where cases are few, and what was seen where they are many."""
-        smooth = np.where(
-            self.overall.converged[..., None],
-            self.fitted,
-            self.positives.sum(-1, keepdims=True) / self.known.sum(-1, keepdims=True),
-        )
-        return (self.positives + 200 * smooth) / (self.known + 200)
+        fits = self.overall.converged[..., None]
+        mean = self.positives.sum(-1, keepdims=True) / self.known.sum(-1, keepdims=True)
+        weight = np.where(fits, _FIT_WORTH, 0.5)
+        return (self.positives + weight * np.where(fits, self.fitted, mean)) / (self.known + weight)
 
     @cached_property
     def _rarer_class(self) -> Array:
@@ -97,9 +102,17 @@ class Calibration:
         lead = self.positives @ z - n * rate * mean
         return lead > Z * np.sqrt(rate * (1 - rate) * np.maximum(self.known @ z**2 - n * mean**2, 0))
 
-    def take(self, index: Array) -> "Calibration":
+    def take(self, index: Any) -> "Calibration":
         """Some rows, such as each slice's reference, without fitting them again."""
-        taken, fit = Calibration(self.positives[index], self.known[index], self.axis), self.overall
+        taken, fit = (
+            Calibration(
+                self.positives[index],
+                self.known[index],
+                self.axis,
+                tuple(part[index] for part in self.detail),
+            ),
+            self.overall,
+        )
         taken.__dict__["overall"] = Fit(fit.coefficients[index], fit.covariance[index], fit.converged[index])
         return taken
 
@@ -138,7 +151,34 @@ class Calibration:
                 surrounded | (self._fit_status == Status.undefined), self._fit_status, Status.no_overlap
             ),
         )
-        return Risk(log_odds, variance, slope, status.astype(np.int8))
+        risk = Risk(log_odds, variance, slope, status.astype(np.int8))
+        return risk if self.axis.width.any() else self._between_values(risk, z, edge, gap)
+
+    def _between_values(self, risk: Risk, z: Array, edge: Array, gap: Array) -> Risk:
+        """For a discrete score, the line between the two neighbouring values' own risks, if both are well known.
+
+        A curve through a few far-apart values cannot follow a step, and its misfit would differ between subgroups.
+        """
+        shape = (*risk.log_odds.shape, self.known.shape[-1])
+        sides = [np.minimum(edge - k, shape[-1] - 1) for k in (1, 0)]
+        positives, negatives = (
+            np.array([pick(np.broadcast_to(counts, shape), side) for side in sides])
+            for counts in (self.positives, self.known - self.positives)
+        )
+        seen, error = np.log(positives / negatives), 1 / positives + 1 / negatives
+        along = (z - self.axis.coarse.z[sides[0]]) / gap
+        usable = (
+            (np.minimum(positives, negatives).min(0) >= _EACH_CLASS)
+            & (seen[1] > seen[0])
+            & (gap > self.axis.spread / 6)
+        )
+        usable &= (along >= 0) & (along <= 1) & self._informative
+        return Risk(
+            np.where(usable, seen[0] + along * (seen[1] - seen[0]), risk.log_odds),
+            np.where(usable, (1 - along) ** 2 * error[0] + along**2 * error[1], risk.variance),
+            np.where(usable, (seen[1] - seen[0]) / gap, risk.slope),
+            np.where(usable, np.int8(Status.ok), risk.status),
+        )
 
     def intercept(self) -> Figure:
         """Calibration in the large: the fit of an intercept with the score's log-odds as offset."""

@@ -78,8 +78,8 @@ class Cube:
     fine: FineCells
     unscored: Array
     strata: dict[str, Strata]
-    # Cases that two slices share, as sparse rows of (period, slice, other slice, cases).
-    overlaps: Array
+    # Cases that two slices share, in each period as sparse rows of slice, other slice and cases.
+    overlaps: list[Array]
 
     @cached_property
     def attributes(self) -> dict[str, Array]:
@@ -110,6 +110,17 @@ class Cube:
         """By [slice, window], flagged as at the time."""
         weights, own = self.timeline.weights(windows), self.periods[rows]
         return Sample(*(pool(weights, values) for values in (own.hist, own.flagged, own.sums, own.squares)))
+
+    def in_detail(self, windows: Sequence[Window], rows: slice) -> Array:
+        """Positives, cases with an outcome, and their own mean z, by [3, slice, window, bin], on a few hundred bins."""
+        weights, z, found = self.timeline.weights(windows), self.axis.fine.z, []
+        starts = np.union1d(self.axis.coarse_starts, np.arange(0, z.size, 3))
+        for row in range(rows.start, rows.stop):
+            negatives, positives = weights @ self.fine.dense(row, row + 1)[0][0, :UNKNOWN]
+            known = negatives + positives
+            positives, known, total = np.add.reduceat([positives, known, known * z], starts, -1)
+            found.append([positives, known, np.where(known > 0, share(total, known), z[starts])])
+        return np.swapaxes(found, 0, 1)
 
     def cuts(self, windows: Sequence[Window]) -> Array:
         """Which threshold each window is judged at; a single one for all where there is only one."""
@@ -143,10 +154,9 @@ class Cube:
 
     def shared(self, window: Window) -> Array:
         """By [slice, other]: the share of the slice's cases that are also in the other."""
-        period, one, other, n = self.overlaps[:, np.isin(self.overlaps[0], window)]
+        one, other, n = np.concatenate([np.zeros((3, 0), int), *(self.overlaps[p] for p in window)], 1)
         cases = self.periods.cases[:, list(window)].sum(1)
-        both = np.zeros((cases.size, cases.size))
-        np.add.at(both, (one, other), n)
+        both = summed((cases.size, cases.size), (one, other), n)
         both = both + both.T + np.diag(cases)
         both[EVERYONE], both[:, EVERYONE] = cases, cases
         return share(both, cases[:, None])

@@ -9,9 +9,8 @@ from ...schemas.metrics import ADJUSTED, KNOWN, METRICS, POSITIVES, RATES
 from ...schemas.names import SPAN_LENGTHS, Status
 from ..arrays import Array, from_edge
 from . import rates
-from .calibration import Calibration
 from .cube import Cube
-from .figures import adjust, in_chunks
+from .figures import adjust, calibration_of, in_chunks
 from .layout import Layout, first_of, where
 from .sample import Confusion, confusion_of, total
 from .timeline import Span, Timeline
@@ -70,7 +69,7 @@ def _curves(cube: Cube, rows: slice, windows: list[tuple[int, ...]]) -> dict[str
     columns["net_benefit"] = rates.net_benefit(confusion, implied).value
     prevalence = total(confusion, POSITIVES) / total(confusion, KNOWN)
     columns["net_benefit_flag_all"] = prevalence - (1 - prevalence) / implied
-    calibration = Calibration(sample.positives[:, :, None], sample.known[:, :, None], cube.axis)
+    calibration = calibration_of(cube, sample, windows, rows).take(np.s_[:, :, None])
     risk = calibration.risk_at(bins.edge_z)
     figure, sure = risk.figure, np.where(risk.status == Status.ok, 1, np.nan)
     columns |= {

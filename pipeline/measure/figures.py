@@ -52,6 +52,14 @@ def measure(cube: Cube, spans: Windows) -> Figures:
     return Figures(spans, {name: metrics[name] for name in METRICS if name in metrics}, from_model)
 
 
+def calibration_of(cube: Cube, sample: Sample, windows: Sequence[Window], rows: slice) -> Calibration:
+    # Density-ratio weights are so steep that it matters where in a bin a subgroup's cases lie.
+    detail = (
+        tuple(cube.in_detail(windows, rows)) if cube.settings.adjustment.estimator == "density_ratio" else ()
+    )
+    return Calibration(sample.positives, sample.known, cube.axis, detail)
+
+
 def threshold_z(cube: Cube, cuts: Array) -> Array:
     return cube.axis.coarse.edge_z[cube.axis.coarse.cuts[cuts]]
 
@@ -83,7 +91,7 @@ def _measure(
     figures["auc"] = auc_figure(auc, sample.positives, sample.negatives)
     known = sample.known.sum(-1)
     figures["average_precision"] = wilson(precision, sample.positives.sum(-1)).resting_on(known)
-    calibration = Calibration(sample.positives, sample.known, cube.axis)
+    calibration = calibration_of(cube, sample, windows, rows)
     if scoring.probability:
         figures["brier"] = rates.brier(sample, cube.axis.coarse.score)
         figures["observed_expected"] = rates.observed_expected(sample)

@@ -8,6 +8,7 @@ from ..arrays import Array, dot
 from ..special import expit
 
 _MOST_STEPS = 40
+_LONGEST_MOVE, _SATURATED = 3, 7
 # Far below the information in any real sample; it only keeps empty and separated ones solvable.
 _RIDGE = 1e-4
 
@@ -66,20 +67,20 @@ def fit_logistic(
         if not active.size:
             break
         trials_now = n[active]
-        p = expit(model.predict(beta[active], active) + offset)
+        log_odds = model.predict(beta[active], active) + offset
+        p = expit(log_odds)
         expected = trials_now * p
         score = model.project(y[active] - expected, active) - _RIDGE * beta[active]
-        step = np.linalg.solve(model.information(expected * (1 - p), active) + ridge, score[..., None])[
-            ..., 0
-        ]
-        # A full step can overshoot from far away, so its typical move in log-odds is held to 1.5.
-        moved = np.sqrt(
-            np.abs(np.einsum("ni,nij,nj->n", step, model.information(trials_now, active), step))
-            / trials_now.sum(1)
-        )
-        beta[active] += step / np.maximum(moved / 1.5, 1)[:, None]
+        information = model.information(expected * (1 - p), active) + ridge
+        step = np.linalg.solve(information, score[..., None])[..., 0]
+        # A full step can overshoot in a thin tail, so no bin may move far, unless it is already
+        # near 0 or 1 and moving on the same way.
+        moves = model.predict(step, active)
+        counted = (trials_now > 1e-3) & (log_odds * np.sign(moves) < _SATURATED)
+        furthest = np.abs(moves * counted).max(1)
+        beta[active] += step / np.maximum(furthest / _LONGEST_MOVE, 1)[:, None]
         # The error left after a step is about its square.
-        done = moved < 2e-3
+        done = furthest < 0.02
         converged[active[done]] = True
         active = active[~done]
     rows = np.arange(len(y))

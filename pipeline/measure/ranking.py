@@ -91,6 +91,12 @@ def _within_bin(n: Array, sums: Array, squares: Array, width: Array, cube: Cube)
     lead, spread = cube.scoring.sign * (mean[POSITIVE] - mean[NEGATIVE]), np.sqrt(variance[0] + variance[1])
     tied = (spread == 0) & (np.abs(lead) <= 2 * score_unit)
     wins = np.where(tied, 0.5, normal_cdf(lead / spread))
+    # Many scores, bunched and with no clear lead, are mostly one repeated value, whose few neighbours
+    # make the spread look far smaller than their reach.
+    bunched = (
+        (np.minimum(n[0], n[1]) >= 5) & (spread**2 < even / 2) & (lead**2 < 9 * spread**2 * (1 / n).sum(0))
+    )
+    wins, tied = np.where(bunched, 0.5 + 2 * lead / width, wins), tied | bunched
     # One or two scores are exactly their mean plus and minus their standard deviation.
     few = np.flatnonzero((np.maximum(n[0], n[1]) == 2) & (spread > 0))
     leads = lead[few] + np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]]) @ np.sqrt(variance[:, few])

@@ -13,12 +13,20 @@ from datetime import date, datetime, time, timedelta
 import polars as pl
 
 from ...schemas.errors import InputError
+from ...schemas.rows import is_dated
 from ...schemas.settings import Outcomes, Settings
 from .columns import check_faults
 from .values import fold
 
 ROWS_PER_PASS = 4_000_000
 _id, _time, _event = pl.col("id"), pl.col("time"), pl.col("event")
+
+
+def _loosely(rows: pl.LazyFrame | pl.DataFrame) -> pl.Expr:
+    """An id without what spreadsheets and other systems tend to change in it."""
+    return (
+        _id.str.to_lowercase().str.strip_chars_start("0") if rows.collect_schema()["id"] == pl.String else _id
+    )
 
 
 @dataclass
@@ -48,9 +56,9 @@ class Cases:
         size = sum(frame.select(pl.len()).collect().item() for frame in (*scores, *outcomes))
         passes = max(1, math.ceil(size / ROWS_PER_PASS))
         for number in range(passes):
-            share = (_id.hash() % passes == number) if passes > 1 else pl.lit(True)
+            share = (_loosely(rows).hash() % passes == number) if passes > 1 else pl.lit(True)
             batch = check_faults(rows.filter(share).collect())
-            batch = batch.filter(_time.is_null() | (_time < self.as_of) | (_time.dt.year() >= 2900))
+            batch = batch.filter(((_time < self.as_of) | ~is_dated(_time.dt.date())).fill_null(True))
             self.notes["id_missing"] += batch["id"].null_count()
             if source and known is not None:
                 cases = self._joined(batch, check_faults(known.filter(share).collect()), source)
@@ -67,15 +75,24 @@ class Cases:
     def _feed_end(self, source: Outcomes, events: pl.LazyFrame) -> date:
         through = source.complete_through
         if through is None and source.event_time:
-            latest = events.select(_event.filter(_event < self.as_of).max()).collect().item()
+            latest = (
+                events.select(_event.filter((_event < self.as_of) & is_dated(_event.dt.date())).max())
+                .collect()
+                .item()
+            )
             through = latest.date() if latest else date.min
         return min(self.as_of, through + timedelta(days=1)) if through else self.as_of
 
     def _joined(self, rows: pl.DataFrame, known: pl.DataFrame, source: Outcomes) -> pl.DataFrame:
         if source.event_time:
-            known = known.filter(_event.is_null() | (_event < self.as_of))
+            # A table with a row for everyone leaves the time empty, or at a placeholder, where nothing happened.
+            dated = known.filter(is_dated(_event.dt.date()))
+            self.notes["event_time_missing"] += known.height - dated.height
+            known = dated.filter(_event < self.as_of)
         matched = known.join(rows.select("id"), on="id", how="semi")
-        self.notes["outcome_unmatched"] += known.height - matched.height
+        if unmatched := known.height - matched.height:
+            self.notes["outcome_unmatched"] += unmatched
+            self._refuse_near_matches(rows, known)
         self._matched += matched.height
         if source.label:
             cases = self._with_labels(self._one_each(rows), matched)
@@ -84,6 +101,18 @@ class Cases:
         if source.eligible:
             cases = cases.with_columns(outcome=pl.when("eligible").then("outcome"))
         return cases
+
+    @staticmethod
+    def _refuse_near_matches(rows: pl.DataFrame, known: pl.DataFrame) -> None:
+        strays, spare = (
+            one.join(other, on="id", how="anti").select(_loosely(rows))
+            for one, other in ((known, rows), (rows, known))
+        )
+        if near := strays.join(spare, on="id", how="semi").height:
+            raise InputError(
+                f"At least {near:,} ids of the `[outcomes]` source match scored rows only without their leading "
+                "zeros or in another case. Export both with the ids written the same way."
+            )
 
     def _with_labels(self, cases: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
         outcome = pl.col("outcome")
@@ -110,7 +139,7 @@ class Cases:
         )
         lead = timedelta(hours=source.min_lead_hours)
         in_time = (latest >= _time + lead) if lead else (latest > _time)
-        if self.settings.repeats.keep:
+        if self.settings.repeats.keep not in (None, "all"):
             first = events.group_by("id").agg(_event.min())
             early = rows.join(first, on="id", how="left").filter(in_time.fill_null(True)).drop("event")
             self.notes["scored_after_event"] += rows.height - early.height
@@ -122,13 +151,12 @@ class Cases:
             .group_by("case")
             .agg(
                 hit=(in_time & (_event <= _time + horizon)).any(),
-                undated=_event.is_null().any(),
                 early=(~in_time).any(),
             )
         )
-        self.notes["event_time_missing"] += events["event"].null_count()
+
         self.notes["event_before_score"] += found.filter("early", ~pl.col("hit")).height
-        outcome = pl.when("hit").then(1).when("undated").then(None).otherwise(negative).cast(pl.Int8)
+        outcome = pl.when("hit").then(1).otherwise(negative).cast(pl.Int8)
         return cases.join(found, on="case", how="left").with_columns(outcome=outcome)
 
     def _one_each(self, rows: pl.DataFrame) -> pl.DataFrame:

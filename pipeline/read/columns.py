@@ -53,34 +53,63 @@ class Selection:
             self.chosen[f"{FAULT}{self.origin}: column `{name}` has {reading.remedy}."] = reading.unreadable
 
     def condition(self, sql: str, setting: str) -> pl.Expr:
-        """A user's SQL condition. A text column is read as numbers or booleans where the SQL needs that."""
+        """A user's SQL condition."""
         try:
-            test = pl.sql_expr(sql).fill_null(False)
+            names = list(dict.fromkeys(pl.sql_expr(sql).meta.root_names()))
         except pl.exceptions.PolarsError as error:
             self.problems.append(f"`{setting}` is not a SQL condition: {str(error).splitlines()[0]}")
             return pl.lit(True)
-        names = list(dict.fromkeys(test.meta.root_names()))
+
         fields = [field for name in names if (field := self.find(name, setting))]
         if len(fields) < len(names):
             return pl.lit(True)
+        if not fields:
+            self.problems.append(f"`{setting}` names no column.")
+            return pl.lit(True)
+
+        def apply(rows: pl.Series) -> pl.Series:
+            try:
+                return (
+                    pl.SQLContext(rows=rows.struct.unnest())
+                    .execute(f"select ({sql}) from rows", eager=True)
+                    .to_series()
+                    .fill_null(False)
+                )
+            except pl.exceptions.PolarsError:
+                raise InputError(
+                    f"{self.origin}: `{setting}` fails on some row, or on its columns' types."
+                ) from None
+
         for choice in product(*map(self._readings, fields)):
             named = pl.struct(**dict(zip(names, choice, strict=True)))
-            condition = named.map_batches(
-                lambda rows: rows.struct.unnest().select(test).to_series(), pl.Boolean, is_elementwise=True
-            )
-            with suppress(pl.exceptions.PolarsError):
-                sample = pl.DataFrame(schema=self.schema).clear(1).select(named.struct.unnest())
-                if sample.select(test).dtypes == [pl.Boolean]:
-                    return condition
+            with suppress(InputError):
+                if (
+                    apply(pl.DataFrame(schema=self.schema).clear(1).select(named).to_series()).dtype
+                    == pl.Boolean
+                ):
+                    return named.map_batches(apply, pl.Boolean, is_elementwise=True)
         self.problems.append(f"`{setting}` does not give true or false on the types of its columns.")
         return pl.lit(True)
 
     def _readings(self, field: Field) -> list[pl.Expr]:
+        """A text column is read as what nearly all of its first values are, and only failing that as text."""
         if not field.is_text:
             return [field.values]
-        number = values.read_number(field, self.source).values.fill_nan(None)
-        yes_no = values.read_yes_no(field, (), (), (), "").values.cast(pl.Boolean)
-        return [field.values.cast(pl.String), number, yes_no]
+        typed = [
+            values.read_number(field, self.source).values.fill_nan(None),
+            values.read_time(field, self.source, None).values,
+            values.read_yes_no(field, (), (), (), "").values.cast(pl.Boolean),
+        ]
+        first = self.rows.filter(field.text.is_not_null()).head(1000)
+        shares = (
+            first.select(reading.is_not_null().mean().alias(str(k)) for k, reading in enumerate(typed))
+            .collect()
+            .row(0)
+        )
+        fitting = [
+            reading for reading, share in zip(typed, shares, strict=True) if share is None or share > 0.9
+        ]
+        return [*fitting, field.values.cast(pl.String)]
 
     def frame(self) -> pl.LazyFrame:
         keep = self.condition(self.source.where, "where") if self.source.where else None
@@ -117,6 +146,12 @@ def _outcome(settings: Settings) -> Callable[[Field], Reading]:
     )
 
 
+def clock_of(rows: pl.LazyFrame, settings: Settings) -> str | None:
+    """The zone that was set, or else that of these rows' times."""
+    field = Selection(rows, Source(path="-"), "").find(settings.columns.time, "")
+    return settings.periods.timezone or getattr(field and field.dtype, "time_zone", None)
+
+
 def scored_rows(
     rows: pl.LazyFrame, source: Source, origin: str, settings: Settings, bands: Bands
 ) -> pl.LazyFrame:
@@ -131,7 +166,8 @@ def scored_rows(
     if isinstance(source, BaselineSource):
         selection.chosen["time"], outcome = pl.lit(BASELINE_PERIOD), source.outcome or outcome
     else:
-        time = partial(values.read_time, source=source, zone=settings.periods.timezone)
+        joined = bool(settings.outcomes and settings.outcomes.event_time)
+        time = partial(values.read_time, source=source, zone=clock_of(rows, settings), joined=joined)
         selection.take("time", columns.time, "columns.time", time)
         if columns.id:
             selection.take("id", columns.id, "columns.id", values.read_id)
@@ -155,13 +191,15 @@ def scored_rows(
     return selection.frame()
 
 
-def outcome_rows(rows: pl.LazyFrame, source: Outcomes, origin: str, settings: Settings) -> pl.LazyFrame:
+def outcome_rows(
+    rows: pl.LazyFrame, source: Outcomes, origin: str, settings: Settings, zone: str | None
+) -> pl.LazyFrame:
     """Columns `id` and, where set, `outcome` or `event`."""
     selection = Selection(rows, source, origin)
     selection.take("id", source.id or settings.columns.id or "", "outcomes.id", values.read_id)
     if source.label:
         selection.take("outcome", source.label, "outcomes.label", _outcome(settings))
     if source.event_time:
-        time = partial(values.read_time, source=source, zone=settings.periods.timezone)
+        time = partial(values.read_time, source=source, zone=zone, joined=True)
         selection.take("event", source.event_time, "outcomes.event_time", time)
     return selection.frame()

@@ -1,5 +1,6 @@
 """CSV and TSV through DuckDB's reader. Cells stay text, so that no date or number is guessed."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,8 @@ from ...schemas.settings import Source
 from ..database import literal, quote
 
 _HEADER_WITHIN = 30
+_DATA = re.compile(r"\d[\d.,:/ T-]*")
+RAGGED = "a row has more or fewer cells than the header"
 
 
 def scan_csv(
@@ -20,11 +23,18 @@ def scan_csv(
     A spreadsheet pads its title rows to the table's width, so the header is the first row that
     holds the most expected names or, with none expected, the most cells.
     """
-    options: dict[str, Any] = {"all_varchar": True, "header": False, "encoding": source.encoding}
-    rows = connection.read_csv(path, quotechar='"', escapechar='"', comment="", **options)
-    top = [
-        [str(cell or "").strip(" \t\u00a0") for cell in row] for row in rows.limit(_HEADER_WITHIN).fetchall()
-    ]
+    # Nothing is null but what pads a short row, which so can be told from an empty cell.
+    options: dict[str, Any] = {
+        "all_varchar": True,
+        "header": False,
+        "null_padding": True,
+        "na_values": "\x01",
+    }
+    rows = connection.read_csv(
+        path, encoding=source.encoding, quotechar='"', escapechar='"', comment="", parallel=False, **options
+    )
+    first_rows = rows.limit(_HEADER_WITHIN).fetchall()
+    top = [[str(cell or "").strip(" \t\u00a0") for cell in row] for row in first_rows]
     if not top:
         raise InputError(f"{path} is empty.")
     names = {name.strip().casefold() for name in expected}
@@ -33,21 +43,29 @@ def scan_csv(
         return sum(cell.casefold() in names for cell in row), sum(map(bool, row))
 
     header = max(top, key=likeness)
-    if expected and not likeness(header)[0]:
-        # The first row may be data, which the usual list of the columns found would quote.
-        raise InputError(
-            f"{path} has no header with the columns {', '.join(expected)}. Check `[columns]`, and that "
-            "every row has as many cells as the header."
-        )
+    found = likeness(header)[0]
+    if (expected and not found) or (found < max(len(names), 1) and any(map(_DATA.fullmatch, header))):
+        # The row may be data, which the usual list of the columns found would quote.
+        wanted = f" with the columns {', '.join(expected)}. Check `[columns]`" if expected else ""
+        raise InputError(f"{path} has no header row{wanted}.")
     if twice := sorted(name for name in names if [cell.casefold() for cell in header].count(name) > 1):
         raise InputError(f"{path} has more than one column named {', '.join(twice)}. Rename one.")
     cells = [f"trim(coalesce({quote(column)}::varchar, ''), ' \t\u00a0')" for column in rows.columns]
     # Columns from a hive path come last, already named.
     width = sum(column.removeprefix("column").isdigit() for column in rows.columns)
-    for row in [*top[: top.index(header) + 1], [""] * width]:
-        rows = rows.filter(
-            " or ".join(f"{cell} != {literal(text)}" for cell, text in zip(cells[:width], row, strict=False))
-        )
+    raw = first_rows[top.index(header)][:width]
+    last, end = (
+        max(k for k, title in enumerate(header[:width]) if title),
+        sum(cell is not None for cell in raw),
+    )
+    skipped = [
+        " and ".join(f"{cell} = {literal(text)}" for cell, text in zip(cells[:width], row, strict=False))
+        for row in [*top[: top.index(header) + 1], [""] * width]
+    ]
+    ragged = [f"{quote(rows.columns[last])} is null", *(f"{cell} != ''" for cell in cells[end:width])]
+    rows = rows.filter(
+        f"case when {' or '.join(skipped)} then false when {' or '.join(ragged)} then error({literal(RAGGED)}) else true end"
+    )
     titles = [*header[:width], *rows.columns[width:]]
     named = [
         f"nullif({cell}, '') as {quote(title)}" for cell, title in zip(cells, titles, strict=True) if title

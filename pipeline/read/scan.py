@@ -1,5 +1,6 @@
 """Opening one file as a lazy frame, whatever its kind."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,12 +12,12 @@ from ...schemas.errors import InputError, SourceUnavailableError
 from ...schemas.names import suggestion
 from ...schemas.settings import Source
 from ..database import connect, quote
-from .csv import scan_csv
+from .csv import RAGGED, scan_csv
 from .files import File
 
 _REMEDIES = {
     "parquet": "It may be cut short, still being written, or not Parquet.",
-    "csv": "Check that every row has the header's columns and closes its quotes, and set `encoding` if it is not UTF-8.",
+    "csv": "Check that every row has the header's columns, closes its quotes and ends its line alike, with no total under them, and set `encoding` if it is not UTF-8.",
     "duckdb": "It may be damaged, or its view or query may fail on some row.",
 }
 
@@ -45,7 +46,14 @@ def scan(file: File, source: Source, expected: Sequence[str] = (), among: int = 
                 yield _relation(connection, file.path, source).pl(lazy=True)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, duckdb.Error, OSError) as error:
         kind = InputError if file.kind == "csv" else SourceUnavailableError
-        raise kind(f"Cannot read {name} ({type(error).__name__}). {_REMEDIES[file.kind]}") from None
+        raise kind(f"Cannot read {name}{what_failed(error)} {_REMEDIES[file.kind]}") from None
+
+
+def what_failed(error: BaseException) -> str:
+    """The part of a reader's message that is safe to pass on."""
+    if line := re.search(r"Error on Line: (\d+)", str(error)):
+        return f" at line {line[1]}."
+    return f": {RAGGED}." if RAGGED in str(error) else f" ({type(error).__name__})."
 
 
 def _open_database(path: str) -> duckdb.DuckDBPyConnection:

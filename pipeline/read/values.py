@@ -10,6 +10,7 @@ from ...schemas.settings import Label, Source
 
 _NOTHING = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n"]
 _OFFSET = r"\s*(Z|UTC|[+-]\d\d(:?\d\d)?)$"
+_SET_ZONE = "To compare scores and events across zones, set `periods.timezone`"
 _WHOLE = r"^(-?\d+)[.,]0+$"
 
 
@@ -55,11 +56,13 @@ def fold(label: object) -> str:
     return tidy(label).lower()
 
 
-def read_time(field: Field, source: Source, zone: str | None) -> Reading:
-    """Wall-clock time in `zone`, or else in the column's own."""
+def read_time(field: Field, source: Source, zone: str | None, joined: bool = False) -> Reading:
+    """Wall-clock time in `zone`, or else in the column's own. Times that are `joined` must share a clock."""
     if field.dtype == pl.Date or isinstance(field.dtype, pl.Datetime):
         values = field.values
         if getattr(field.dtype, "time_zone", None):
+            if joined and not zone:
+                raise WrongTypeError(f"times on the same clock as the scores. {_SET_ZONE}")
             values = (values.dt.convert_time_zone(zone) if zone else values).dt.replace_time_zone(None)
         return Reading(values)
     if not (field.is_text or (field.dtype.is_integer() and source.date_format)):
@@ -73,7 +76,11 @@ def read_time(field: Field, source: Source, zone: str | None) -> Reading:
     else:
         parsed = _iso(text, zone)
         remedy = 'dates that are not ISO (2024-01-31). Day and month are never guessed: set `date_format`, such as "%d/%m/%Y"'
-    return Reading(parsed, text.is_not_null() & parsed.is_null(), remedy)
+    unreadable = text.is_not_null() & parsed.is_null()
+    if joined and not zone:
+        unreadable |= text.str.contains(rf":\d\d(\.\d+)?{_OFFSET}")
+        remedy += f". Or it has times with an offset. {_SET_ZONE}"
+    return Reading(parsed, unreadable, remedy)
 
 
 def _iso(text: pl.Expr, zone: str | None) -> pl.Expr:

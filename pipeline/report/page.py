@@ -88,12 +88,6 @@ def write_report(path: Path, tables: Mapping[str, pl.DataFrame]) -> None:
         },
         "tables": {name: pack(frame) for name, frame in shown.items()},
     }
-    quality = (
-        tables["data_quality"]
-        .filter(pl.col("failures") > 0)
-        .group_by("model", "rule")
-        .agg(pl.col("failures").sum(), periods=pl.col("period").count())
-    )
     environment = Environment(
         loader=FileSystemLoader(_HERE),
         autoescape=True,
@@ -103,7 +97,6 @@ def write_report(path: Path, tables: Mapping[str, pl.DataFrame]) -> None:
     )
     page = environment.get_template("page.html").stream(
         summaries=summaries,
-        quality=quality.sort("model", "rule").to_dicts(),
         settings={
             s.model: json.dumps(json.loads(s.run["settings"]), indent=2, ensure_ascii=False)
             for s in summaries

@@ -37,6 +37,10 @@ def _meaning(settings: Settings) -> dict[str, Any]:
     }
 
 
+def same_cases(old: Settings, new: Settings) -> bool:
+    return _meaning(old) == _meaning(new) and old.labels == new.labels
+
+
 def plan_digest(settings: Settings, bands: Bands) -> str:
     """Changes whenever counting the same file would give other counts."""
     parts = settings.model_dump(

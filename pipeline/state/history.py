@@ -2,55 +2,84 @@
 
 import hashlib
 from datetime import date
+from statistics import median
 
 import polars as pl
 
 from ...schemas.errors import InputError
+from ...schemas.names import ALL
 from ...schemas.settings import Settings
+from ..arrays import POSITIVE, UNKNOWN
 from ..count.counts import table
 from ..periods import BASELINE_PERIOD, Calendar
 
-Days = dict[date, dict[date, int]]
+Days = dict[date, int]
+# A purge may leave this share of the rows behind, and a stray date makes a period of this share of the usual.
+_STRAY = 0.05
 
 
-def days_by_period(counts: pl.DataFrame) -> Days:
-    days: Days = {}
-    for period, day, n in table(counts, "days").group_by("period", "day").agg(pl.col("n").sum()).rows():
-        days.setdefault(period, {})[day] = n
-    return days
+def _days(counts: pl.DataFrame, calendar: Calendar) -> dict[date, Days]:
+    found: dict[date, Days] = {}
+    for day, n in table(counts, "days").group_by("day").agg(pl.col("n").sum()).rows():
+        found.setdefault(calendar.floor(day), {})[day] = n
+    found.pop(calendar.floor(BASELINE_PERIOD), None)
+    return found
 
 
-def periods_to_retain(before: Days, now: Days, old: Settings, new: Settings) -> list[date]:
-    """Those that have left the source, and the oldest if rolling retention has cut off its first days."""
-    calendar, recut = Calendar(old.periods.length), Calendar(new.periods.length)
-    external = calendar.floor(BASELINE_PERIOD)
-    present = {calendar.floor(day) for days in now.values() for day in days}
-    if new.source and old.source and new.source.where != old.source.where:
-        # Under another filter, only what is older than all of today's rows can be said to have left.
-        return sorted(
-            period for period in before if external != period < min(present - {external}, default=date.max)
-        )
-    gone = [period for period in before if period not in present and period != external]
-    oldest = min(present - {external}, default=None)
-    if oldest in before and oldest is not None:
-        remaining = {
-            day: n for days in now.values() for day, n in days.items() if calendar.floor(day) == oldest
-        }
-        if _cut_short(before[oldest], remaining, recut.name(oldest)):
-            gone.append(oldest)
-    return sorted(gone)
+def _outcomes(counts: pl.DataFrame, settings: Settings) -> dict[date, int]:
+    """By period, the cases that owe their outcome to a row of the second source."""
+    owed = (
+        pl.col("outcome") != UNKNOWN
+        if settings.outcomes and settings.outcomes.label
+        else pl.col("outcome") == POSITIVE
+    )
+    return dict(
+        table(counts, "cells").filter(owed, attribute=ALL).group_by("period").agg(pl.col("n").sum()).rows()
+    )
 
 
-def _cut_short(before: dict[date, int], now: dict[date, int], name: str) -> bool:
-    first = min(now)
-    later_before, later_now = ({day: n for day, n in days.items() if day > first} for days in (before, now))
-    if min(before) < first and max(now) > max(before):
+def periods_to_retain(
+    stored: pl.DataFrame, fresh: pl.DataFrame, settings: Settings, same_outcomes: bool
+) -> list[date]:
+    """Those that have left the source, and the oldest where rolling retention has cut into them.
+
+    `settings` are those of the stored counts. With `same_outcomes`, a second source is read as it was.
+    """
+    calendar = Calendar(settings.periods.length)
+    before, now = _days(stored, calendar), _days(fresh, calendar)
+    retained = set(before) - set(now)
+    usual = median([sum(days.values()) for days in before.values()] or [0])
+    had, has = (_outcomes(counts, settings) if same_outcomes else {} for counts in (stored, fresh))
+    for period in sorted(before.keys() & now.keys()):
+        was, left = sum(before[period].values()), sum(now[period].values())
+        outcomes_purged = left == was and has.get(period, 0) < had.get(period, 0)
+        if (
+            left <= _STRAY * was
+            or outcomes_purged
+            or _cut_short(before[period], now[period], calendar.name(period))
+        ):
+            retained.add(period)
+        elif was > _STRAY * usual:
+            break
+    return sorted(retained)
+
+
+def _cut_short(before: Days, now: Days, name: str) -> bool:
+    """Whether the period's first days are gone, and little else about it has changed."""
+    days, cut, was, left = sorted(before.keys() | now.keys()), 0, 0, 0
+    for number, day in enumerate(days, 1):
+        was, left = was + before.get(day, 0), left + now.get(day, 0)
+        if left <= _STRAY * was and not now.get(day):
+            cut = number
+    if cut and max(now) > max(before):
         raise InputError(
-            f"The source has lost the first days of {name} before its last days were counted. It must keep at "
-            "least one whole period and the time between two runs: keep more, or shorten `periods.length`."
+            f"The source has lost the first days of {name} before its last days were counted. It must keep "
+            "at least one whole period and the time between two runs: keep more, or shorten `periods.length`."
         )
-    lost = min(before) < first or (bool(later_before) and now[first] < before.get(first, 0))
-    return lost and later_before == later_now
+    changes = [before.get(day, 0) - now.get(day, 0) for day in days]
+    # The cut may fall within a day.
+    lost, later = sum(changes[: cut + 1]), changes[cut + 1 :]
+    return lost > 0 and bool(cut or later) and sum(map(abs, later)) <= lost / 10
 
 
 def period_digests(counts: pl.DataFrame) -> dict[date, str]:

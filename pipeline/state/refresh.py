@@ -12,8 +12,8 @@ from ..count.counts import table, together
 from ..read.bands import Origins, baseline_edges, unbanded
 from ..read.columns import Bands
 from ..read.units import Unit, open_files
-from .guards import plan_digest, refuse_edited_threshold, refuse_mixing
-from .history import days_by_period, period_digests, periods_to_retain
+from .guards import plan_digest, refuse_edited_threshold, refuse_mixing, same_cases
+from .history import period_digests, periods_to_retain
 from .record import PeriodRecord, State, UnitRecord
 from .store import Store
 from .stored import current_counts, read_counts, without, write_counts
@@ -26,6 +26,7 @@ class Refreshed:
     counts: pl.DataFrame
     rows_read: int
     restated: list[date]
+    newly_retained: list[date]
     # Whether the settings made every file be counted again.
     recounted: bool
 
@@ -92,9 +93,15 @@ def refresh(
         )
     state.units = {unit.name: state.units[unit.name] for unit in units}
     state.outcomes_until = next((r.outcomes_until for r in state.units.values() if r.outcomes_until), None)
-    fresh = without(together(stored[unit.name] for unit in units), state.forgotten)
+    fresh = together(stored[unit.name] for unit in units)
 
-    retained = periods_to_retain(days_by_period(before), days_by_period(fresh), old, settings)
+    retained = periods_to_retain(
+        before, fresh, old, settings.outcomes is not None and same_cases(old, settings)
+    )
+    if old.source and settings.source and old.source.where != settings.source.where:
+        # A period that another filter leaves out has not left the source.
+        retained = [period for period in retained if period in state.retained]
+    newly_retained = [period for period in retained if period not in state.retained]
     kept = before.filter(pl.col("period").is_in(retained))
     refuse_mixing(old, settings, retained, set(table(kept, "cells")["version"].unique()))
     records = {period: state.periods[period] for period in retained}
@@ -111,4 +118,5 @@ def refresh(
     state.periods = records | {
         period: PeriodRecord(digest=digest, outcomes_until=until) for period, digest in digests.items()
     }
-    return Refreshed(together([fresh, kept]), rows_read, restated, recounted)
+    state.forgotten = [period for period in state.forgotten if period not in state.periods]
+    return Refreshed(together([fresh, kept]), rows_read, restated, newly_retained, recounted)

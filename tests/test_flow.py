@@ -1,0 +1,224 @@
+"""The flow, against a real Prefect server on loopback; with Dask and S3."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
+
+import httpx
+import polars as pl
+import pytest
+from fairdrift.pipeline.simulate import Change
+
+from .support import AS_OF, COMMAND, SMALL, Project, assert_same, free_port, tables_of
+
+BROKEN = replace(SMALL, cases=2000, changes=[Change("scores_moved", 4, where={"sex": "F"}, size=-1)])
+
+
+def until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(httpx.TransportError):
+            if found := condition():
+                return found
+        time.sleep(0.2)
+    raise TimeoutError
+
+
+class Server:
+    """Started as a user would start one: by `serve`, with none configured."""
+
+    def __init__(self, folder):
+        self.project, self.home, port = (
+            Project(folder).write().configure(name="scheduled"),
+            folder / "prefect",
+            free_port(),
+        )
+        self.url = f"http://127.0.0.1:{port}/api"
+        # Prefect's scheduler and its runner each wake far less often by default.
+        quick = {
+            "PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "1",
+            "PREFECT_RUNNER_POLL_FREQUENCY": "1",
+        }
+        soon = time.gmtime(time.time() + 75)
+        self.process = subprocess.Popen(
+            [
+                *COMMAND,
+                "serve",
+                self.project.config,
+                "--port",
+                str(port),
+                "--cron",
+                f"{soon.tm_min},{(soon.tm_min + 1) % 60} * * * *",
+                "--timezone",
+                "America/Chicago",
+            ],
+            env=os.environ | quick | {"PREFECT_HOME": str(self.home)},
+            stdout=subprocess.DEVNULL,
+        )
+
+    def ask(self, path, **body):
+        return httpx.post(f"{self.url}/{path}/filter", json=body, timeout=30).json()
+
+    def run(self, project):
+        return subprocess.run(
+            [*COMMAND, "run", project.config, "--as-of", AS_OF],
+            env=os.environ | {"PREFECT_API_URL": self.url},
+            capture_output=True,
+            text=True,
+        )
+
+    def tasks(self, name):
+        return [task for task in self.ask("task_runs") if task["name"].endswith(name)]
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    server = Server(tmp_path_factory.mktemp("served"))
+    try:
+        until(lambda: server.ask("deployments"))
+        yield server
+    finally:
+        server.process.terminate()
+        server.process.wait(60)
+
+
+def test_the_flow_has_a_task_for_each_stage_an_artifact_and_events(server, project):
+    project.write(BROKEN.frame().with_columns(pl.col("sex").replace({"F": "[F](x)"}))).configure(
+        name="staged", output={"path": "staged"}
+    )
+    done = server.run(project)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.index("1 open alert") < done.stdout.index("Rates for") < done.stdout.index("Report:")
+    stages = until(lambda: len(found := server.tasks("staged")) == 6 and found)
+    assert {task["name"].split()[0] for task in stages} == {
+        "count",
+        "measure",
+        "explain",
+        "alert",
+        "publish",
+        "notify",
+    }
+    (artifact,) = [item for item in server.ask("artifacts") if "staged" in item["key"]]
+    assert r"For sex = \[F\](x)" in artifact["data"]
+    wanted = {
+        "event": {"name": ["fairdrift.alert.opened"]},
+        "resource": {"labels": {"fairdrift.model": "staged"}},
+    }
+    (event,) = until(lambda: server.ask("events", filter=wanted)["events"])
+    assert event["resource"]["fairdrift.severity"] == "critical"
+
+
+def test_a_file_that_is_still_being_written_is_tried_again(server, project):
+    path = project.write().configure(name="retried").data / "2023-03.parquet"
+    whole = path.read_bytes()
+    path.write_bytes(whole[:500])
+
+    def finish():
+        until(lambda: any("Retry" in log["message"] for log in server.ask("logs")))
+        path.write_bytes(whole)
+
+    (writer := threading.Thread(target=finish)).start()
+    assert server.run(project).returncode == 0
+    writer.join()
+    assert until(lambda: [task for task in server.tasks("count retried") if task["run_count"] > 1])
+
+
+def test_no_id_or_rejected_value_is_written_anywhere(server, project):
+    row = pl.int_range(pl.len())
+    rows = SMALL.frame().with_columns(
+        id=pl.format("MARKER{}", row),
+        risk=pl.when(row == 5)
+        .then(pl.lit("MARKER"))
+        .when(row == 6)
+        .then(pl.lit("987654.25"))
+        .otherwise(pl.col("risk").cast(pl.String)),
+    )
+    labels = project.folder / "labels.csv"
+    rows.select("id", "died").write_csv(labels)
+    project.write(rows).configure(
+        name="private", columns={"id": "id", "outcome": None}, outcomes={"path": labels.name, "label": "died"}
+    )
+    runs = [server.run(project)]
+    rows.select("id", died="id").write_csv(labels)
+    runs.append(server.run(project))
+    rows.select("id", "died").write_csv(labels)
+    project.configure(name="private", source={"path": "data", "where": "cast(id as int) > 0"})
+    runs.append(server.run(project))
+    assert [run.returncode for run in runs] == [0, 2, 2] and not any(
+        "Traceback" in run.stderr for run in runs
+    )
+    until(lambda: any("fails on some row" in log["message"] for log in server.ask("logs")))
+    said = [run.stdout + run.stderr for run in runs] + [
+        table.write_csv() for table in project.tables().values()
+    ]
+    said += [pl.read_parquet(path).write_csv() for path in project.state.rglob("*.parquet")]
+    files = [
+        path
+        for folder in (project.output, project.state, server.home)
+        for path in folder.rglob("*")
+        if path.is_file()
+    ]
+    assert any(path.name == "prefect.db" for path in files)
+    for text in [*said, *(path.read_bytes().decode("latin-1") for path in files)]:
+        assert "MARKER" not in text and "987654.25" not in text
+
+
+def test_dask_gives_the_same_tables_also_when_a_worker_is_killed(server, project, tmp_path):
+    port, victim = free_port(), tmp_path / "victim"
+    # The first worker to be given a file dies, with the file's task in its hands.
+    preload = tmp_path / "fatal.py"
+    preload.write_text(
+        "import os, signal\nfrom fairdrift.pipeline.count import counter\ncount = counter.count_rows\n"
+        f"def fatal(*given):\n    try:\n        os.mkdir({str(victim)!r})\n    except FileExistsError:\n        return count(*given)\n"
+        "    os.kill(os.getpid(), signal.SIGKILL)\ncounter.count_rows = fatal\n"
+    )
+    dask, address = [sys.executable, "-m", "dask"], f"tcp://127.0.0.1:{port}"
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    commands = [
+        [*dask, "scheduler", "--port", str(port), *local],
+        *[[*dask, "worker", address, "--nthreads", "1", "--no-nanny", "--preload", preload, *local]] * 2,
+    ]
+    cluster = [
+        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd=tmp_path)
+        for command in commands
+    ]
+    try:
+        done = server.run(project.write().configure(compute={"dask": address}))
+        assert done.returncode == 0, done.stderr
+        assert victim.exists() and -signal.SIGKILL in [worker.poll() for worker in cluster[1:]]
+    finally:
+        for process in cluster:
+            process.kill()
+            process.wait()
+    assert_same(project.tables(), tables_of(SMALL.frame()))
+
+
+def test_a_local_dask_cluster_is_started_and_stopped(server, project):
+    done = server.run(project.write().configure(compute={"dask": "local"}))
+    assert done.returncode == 0, done.stderr
+    assert_same(project.tables(), tables_of(SMALL.frame()))
+
+
+def test_a_scheduled_run_fires_and_the_server_stops_on_exit(server):
+    (deployment,) = server.ask("deployments")
+    assert (
+        deployment["schedules"][0]["schedule"]["timezone"],
+        deployment["global_concurrency_limit"]["limit"],
+    ) == ("America/Chicago", 1)
+    until(
+        lambda: any(
+            run["deployment_id"] and run["state_type"] == "COMPLETED" for run in server.ask("flow_runs")
+        ),
+        180,
+    )
+    assert server.project.tables()["runs"]["as_of"][0] >= date(2025, 1, 1)
+    server.process.terminate()
+    server.process.wait(60)
+    with pytest.raises(httpx.ConnectError):
+        httpx.get(f"{server.url}/health")

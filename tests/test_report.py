@@ -1,0 +1,149 @@
+"""The report, in a real browser."""
+
+import shutil
+from contextlib import contextmanager
+from dataclasses import replace
+
+import polars as pl
+import pytest
+from fairdrift.pipeline.simulate import Change, World
+from playwright.sync_api import sync_playwright
+
+from .support import SEX, SMALL, month, need, one
+
+HOSTILE = '</script><img src=x onerror="document.title=1"><b>%{y}'
+WORLD = World(3000, 8, groups=SEX, changes=[Change("scores_moved", 5, where={"sex": "F"}, size=-1)])
+
+
+@pytest.fixture(scope="module")
+def browser():
+    need(path := shutil.which("chromium"), "Chromium is not installed.")
+    with sync_playwright() as playwright:
+        quiet = [
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--disable-sync",
+            "--disable-quic",
+        ]
+        yield (browser := playwright.chromium.launch(executable_path=path, args=quiet))
+        browser.close()
+
+
+@contextmanager
+def opened(browser, project, width=1200):
+    page, problems = browser.new_page(viewport={"width": width, "height": 900}, offline=True), []
+    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(str(error)))
+    page.on(
+        "request",
+        lambda request: request.url.startswith(("file:", "data:", "blob:")) or problems.append(request.url),
+    )
+    page.goto((project.output / "report.html").as_uri())
+    try:
+        page.wait_for_selector("body[data-ready=true]")
+        yield page
+    finally:
+        page.close()
+        assert problems == []
+
+
+def choose(page, **choices):
+    for control, value in choices.items():
+        page.select_option(f"#{control}", str(value))
+        page.wait_for_selector("body[data-ready=true]")
+
+
+def drawn(page, chart, name):
+    return page.evaluate(
+        "([id, name]) => document.getElementById(id).data.find((trace) => trace.name === name).y",
+        [chart, name],
+    )
+
+
+def test_the_controls_draw_the_tables_figures(browser, project):
+    tables = project.write(WORLD.frame()).configure(model={"outcome_horizon_days": 20}).run(as_of=month(8))
+    with opened(browser, project) as page:
+        assert tables["alerts"]["message"][0] in page.inner_text(".alerts")
+        assert "pending for August 2023" in page.inner_text(
+            ".lead"
+        ) and "smallest detectable" in page.inner_text(".lead")
+        assert page.input_value("#period") == str(month(6))
+        for metric, span in (("tpr", "period"), ("auc", "last_3"), ("selection_rate", "last_12")):
+            choose(page, metric=metric, span=span)
+            key = {"metric": metric, "span": span, "subgroup": "F"}
+            assert drawn(page, "rates", "F") == pytest.approx(
+                tables["metrics"].filter(**key)["value"].to_list(), rel=1e-4
+            )
+            assert drawn(page, "gaps", "F") == pytest.approx(
+                tables["gaps"].filter(**key)["difference"].to_list(), rel=1e-4
+            )
+        choose(page, metric="fpr", span="period", period=month(5), lens="risk profile and calibration")
+        key = {"metric": "fpr", "subgroup": "F", "period": month(5)}
+        assert (
+            f"{100 * one(tables['gaps'], **key)['from_model']:+.1f} points from treating"
+            in page.inner_text("#split-takeaway")
+        )
+        parts = [
+            one(tables["attribution"], factor=factor, **key)["contribution"]
+            for factor in ("risk_profile", "calibration")
+        ]
+        assert page.evaluate("element('waterfall').data[0].y") == pytest.approx(
+            [*parts, sum(parts)], rel=1e-3
+        )
+        assert page.evaluate("element('causes').data[0].text[0]") == ["·", "·", "C", "C", "S"]
+        page.fill("#threshold", "20")
+        point = tables["curves"].filter(span="period", subgroup="F").row(20, named=True)
+        assert page.inner_text("#trade-table tr:nth-child(2)").split()[2:4] == [
+            f"{point[name]:.1%}" for name in ("tpr", "fpr")
+        ]
+        assert all(page.locator("figcaption p").all_inner_texts())
+
+
+def test_hostile_names_are_text_and_the_page_fits_a_phone(browser, project):
+    frame = WORLD.frame().with_columns(pl.col("sex").replace({"F": HOSTILE}))
+    project.write(frame).configure(name=HOSTILE).run(as_of=month(8))
+    with opened(browser, project, 380) as page:
+        assert page.inner_text("h1") == HOSTILE and HOSTILE in page.title()
+        assert HOSTILE in page.locator("#rates .legendtext").all_text_contents()
+        assert page.locator("img").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") <= 380
+
+
+def test_withheld_figures_are_not_in_the_pages_data(browser, project):
+    rare = pl.when(pl.int_range(pl.len()) % 500 == 0).then(pl.lit("X")).otherwise("sex")
+    project.write(SMALL.frame().with_columns(sex=rare)).run()
+    with opened(browser, project) as page:
+        rows = page.evaluate("Object.keys(TABLES).flatMap((name) => select(name, {subgroup: 'X'}))")
+        choose(page, subgroup="X")
+    assert len(rows) > 500
+    assert {key for row in rows for key, value in row.items() if isinstance(value, int | float)} == {
+        "threshold"
+    }
+
+
+def test_each_model_of_a_shared_output_can_be_chosen(browser, project):
+    project.write(SMALL.frame().with_columns(flag=pl.col("risk") > 0.3, version=pl.col("site")))
+    unusual = {
+        "no groups": {"columns": {"groups": []}},
+        "decisions": {"columns": {"decision": "flag"}},
+        "versions": {"columns": {"version": "version"}},
+        "nothing final": {"model": {"outcome_horizon_days": 999}},
+        "only a baseline": {"baseline": 9},
+        "strict": {"privacy": {"strict": True}},
+    }
+    for name, sections in unusual.items():
+        project.configure(name=name, **sections).run()
+    with opened(browser, project) as page:
+        for name in unusual:
+            choose(page, model=name)
+            assert page.locator("h1:visible").all_inner_texts() == [name]
+            assert not any(word in page.inner_text("main") for word in ("undefined", "NaN", "null"))
+
+
+def test_three_years_of_a_hundred_slices_are_under_ten_megabytes(browser, project):
+    groups = {f"a{k}": {f"level {n}": (0.1, 0) for n in range(10)} for k in range(10)}
+    world = replace(SMALL, cases=5000, periods=36, groups=groups)
+    project.write(world.frame()).configure(world).run(as_of=month(36))
+    assert (project.output / "report.html").stat().st_size < 10_000_000
+    with opened(browser, project) as page:
+        assert len(drawn(page, "rates", "level 3")) == 36
