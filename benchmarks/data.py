@@ -24,16 +24,10 @@ def to_toml(settings: dict[str, Any]) -> str:
         if isinstance(item, dict):
             return (
                 "{"
-                + ", ".join(
-                    f"{json.dumps(key)} = {value(inner)}" for key, inner in item.items() if inner is not None
-                )
+                + ", ".join(f"{json.dumps(key)} = {value(inner)}" for key, inner in item.items() if inner is not None)
                 + "}"
             )
-        return (
-            f"[{', '.join(map(value, item))}]"
-            if isinstance(item, list | tuple)
-            else json.dumps(item, default=str)
-        )
+        return f"[{', '.join(map(value, item))}]" if isinstance(item, list | tuple) else json.dumps(item, default=str)
 
     return "".join(f"{key} = {value(item)}\n" for key, item in settings.items())
 

@@ -32,13 +32,9 @@ def aequitas(folder: str) -> int:
 
     results = 0
     for _, month in load(folder).groupby("month"):
-        table = month[[*GROUPS, "flagged", "died"]].rename(
-            columns={"flagged": "score", "died": "label_value"}
-        )
+        table = month[[*GROUPS, "flagged", "died"]].rename(columns={"flagged": "score", "died": "label_value"})
         crosstabs, _ = Group().get_crosstabs(table, attr_cols=GROUPS)
-        results += len(
-            Fairness().get_group_value_fairness(Bias().get_disparity_major_group(crosstabs, table))
-        )
+        results += len(Fairness().get_group_value_fairness(Bias().get_disparity_major_group(crosstabs, table)))
     return results
 
 
@@ -63,12 +59,8 @@ def nannyml(folder: str) -> int:
         baseline, later = part[part["month"] < BASELINE_MONTHS], part[part["month"] >= BASELINE_MONTHS]
         metrics = ["roc_auc", "recall", "specificity", "precision"]
         for calculator in (
-            nml.PerformanceCalculator(
-                metrics=metrics, problem_type="classification_binary", **columns, **chunks
-            ),
-            nml.UnivariateDriftCalculator(
-                column_names=["risk"], continuous_methods=["jensen_shannon"], **chunks
-            ),
+            nml.PerformanceCalculator(metrics=metrics, problem_type="classification_binary", **columns, **chunks),
+            nml.UnivariateDriftCalculator(column_names=["risk"], continuous_methods=["jensen_shannon"], **chunks),
         ):
             results += len(calculator.fit(baseline).calculate(later).to_df())
     return results
@@ -89,9 +81,7 @@ def evidently(folder: str) -> int:
     for part in subgroups(load(folder)):
         baseline = dataset(part[part["month"] < BASELINE_MONTHS])
         for _, month in part[part["month"] >= BASELINE_MONTHS].groupby("month"):
-            rates = [
-                rate(probas_threshold=THRESHOLD) for rate in (metrics.TPR, metrics.FPR, metrics.Precision)
-            ]
+            rates = [rate(probas_threshold=THRESHOLD) for rate in (metrics.TPR, metrics.FPR, metrics.Precision)]
             report = Report([*rates, metrics.RocAuc(), metrics.ValueDrift(column="risk")], include_tests=True)
             results += len(report.run(dataset(month), baseline).dict()["metrics"])
     return results
@@ -101,9 +91,7 @@ def fairlearn(folder: str) -> int:
     from fairlearn.metrics import MetricFrame, false_positive_rate, selection_rate, true_positive_rate
     from sklearn.metrics import precision_score, roc_auc_score
 
-    rates = {
-        f.__name__: f for f in (selection_rate, true_positive_rate, false_positive_rate, precision_score)
-    }
+    rates = {f.__name__: f for f in (selection_rate, true_positive_rate, false_positive_rate, precision_score)}
     results = 0
     for _, month in load(folder).groupby("month"):
         for group in GROUPS:

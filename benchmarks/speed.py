@@ -86,9 +86,7 @@ def ours() -> Path:
         "--reinstall-package",
         "fairdrift",
     ]
-    subprocess.run(
-        command, cwd=ROOT, env=ENVIRONMENT | {"UV_PROJECT_ENVIRONMENT": str(WORK / "fairdrift")}, check=True
-    )
+    subprocess.run(command, cwd=ROOT, env=ENVIRONMENT | {"UV_PROJECT_ENVIRONMENT": str(WORK / "fairdrift")}, check=True)
     return WORK / "fairdrift" / "bin"
 
 
@@ -118,18 +116,14 @@ def peer(name: str, data: DataSet) -> Timing:
 
 
 def whole_run(data: DataSet, runs: int = 3, **sections: object) -> Timing:
-    return timed(
-        [ours() / "fairdrift", "run", "--direct", "--full", data.config(**sections)], data.clear, runs
-    )
+    return timed([ours() / "fairdrift", "run", "--direct", "--full", data.config(**sections)], data.clear, runs)
 
 
 def peers() -> None:
     own = [whole_run(data) for data in (SMALL, MEDIUM)]
     rows = [["fairdrift", own[0], "", own[1], ""]]
     for name, (release, *_) in PEERS.items():
-        found = [
-            None if data is MEDIUM and name in SLOW_PEERS else peer(name, data) for data in (SMALL, MEDIUM)
-        ]
+        found = [None if data is MEDIUM and name in SLOW_PEERS else peer(name, data) for data in (SMALL, MEDIUM)]
         cells = [
             [theirs, f"{theirs.seconds / mine.seconds:.1f}x"] if theirs else ["not run", ""]
             for theirs, mine in zip(found, own, strict=True)
@@ -162,7 +156,10 @@ def scale() -> None:
             [
                 "A tenth of the rows",
                 tenth,
-                f"ten times the rows take {full.seconds / tenth.seconds:.1f}x the time, {full.megabytes / tenth.megabytes:.1f}x the memory",
+                (
+                    f"ten times the rows take {full.seconds / tenth.seconds:.1f}x the "
+                    f"time, {full.megabytes / tenth.megabytes:.1f}x the memory"
+                ),
             ],
         ],
     )
@@ -190,9 +187,7 @@ def prefect_server() -> Iterator[str]:
         port = free.getsockname()[1]
     shutil.rmtree(WORK / "prefect", ignore_errors=True)
     command = [ours() / "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
-    with subprocess.Popen(
-        command, env=ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as server:
+    with subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             for _ in range(120):
                 with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/api/health"):
@@ -211,10 +206,11 @@ def commands() -> None:
         ["`run --direct`", direct],
         ["`run`, against a running Prefect server", f"{flow}; {flow.seconds - direct.seconds:.1f} s more"],
     ]
-    rows.append(
-        ["`run`, on Prefect's temporary server", timed([command, "run", "--full", config], SMALL.clear)]
+    rows.append(["`run`, on Prefect's temporary server", timed([command, "run", "--full", config], SMALL.clear)])
+    program = (
+        "import polars, fairdrift.pipeline as p; "
+        f"p.evaluate(polars.read_parquet({str(SMALL.scores)!r}), {str(config)!r})"
     )
-    program = f"import polars, fairdrift.pipeline as p; p.evaluate(polars.read_parquet({str(SMALL.scores)!r}), {str(config)!r})"
     rows.append(["`evaluate`, with Python's start and the read", timed([ours() / "python", "-c", program])])
     rows.append(["`--help`", timed([command, "--help"], runs=5)])
     rows += [

@@ -37,12 +37,13 @@ def _print_json(value: object) -> None:
 
 
 def _passage(alert: "Alert") -> Passage:
-    title = f"{alert.alert_id}  {alert.model}  {alert.kind}  {alert.severity}  {alert.state}  opened {alert.opened_period}"
+    title = (
+        f"{alert.alert_id}  {alert.model}  {alert.kind}  {alert.severity}  {alert.state}  opened {alert.opened_period}"
+    )
     facts = {
         "Resolved": alert.resolved_period,
         "Also shows in": alert.echoes,
-        "Acknowledged by": alert.acknowledged_by
-        and ": ".join(filter(None, [alert.acknowledged_by, alert.note])),
+        "Acknowledged by": alert.acknowledged_by and ": ".join(filter(None, [alert.acknowledged_by, alert.note])),
         "Silenced until": alert.silenced_until,
     }
     return Passage(title, [alert.message, *(f"{label} {value}" for label, value in facts.items() if value)])
@@ -75,9 +76,7 @@ def list_alerts(config: Path, /, *more: Path, all: bool = False, json: bool = Fa
     if json:
         _print_json([alert.record() for alert in alerts])
     else:
-        text.show(
-            map(_passage, alerts) if alerts else [Passage(lines=["No alerts." if all else "No open alerts."])]
-        )
+        text.show(map(_passage, alerts) if alerts else [Passage(lines=["No alerts." if all else "No open alerts."])])
 
 
 @app.command
@@ -112,9 +111,7 @@ def show(config: Path, alert_id: str, /, *, json: bool = False) -> None:
 
 
 @app.command
-def ack(
-    config: Path, alert_id: str, /, *, by: str | None = None, note: str | None = None, json: bool = False
-) -> None:
+def ack(config: Path, alert_id: str, /, *, by: str | None = None, note: str | None = None, json: bool = False) -> None:
     """Acknowledge an alert. It stays until it resolves, but no longer trips `--fail-on`.
 
     Parameters

@@ -124,7 +124,5 @@ def export(
     if chosen := {key: value for key, value in given.items() if value}:
         settings = load_settings(settings.model_dump() | {"export": [chosen]})
     if not settings.export:
-        raise InputError(
-            "Give `--format`: parquet, csv, excel or postgres. The settings have no `[[export]]`."
-        )
+        raise InputError("Give `--format`: parquet, csv, excel or postgres. The settings have no `[[export]]`.")
     say(*(f"Exported to {export(settings, target)}" for target in settings.export))

@@ -42,9 +42,7 @@ def run(
         Exit with status 3 if an open alert is at least this severe.
     """
     if not configs:
-        raise InputError(
-            "Name a settings file: `fairdrift run monitor.toml`. `fairdrift init DATA` writes one."
-        )
+        raise InputError("Name a settings file: `fairdrift run monitor.toml`. `fairdrift init DATA` writes one.")
     day = day_of(as_of, "--as-of") if as_of else None
     with progress() as tell:
         result = _direct(configs, day, full, tell) if direct else _through_prefect(configs, day, full, tell)
@@ -56,22 +54,19 @@ def run(
         if gone := job.refreshed.newly_retained:
             stretch = job.analysis.feed.calendar.stretch(gone[0], gone[-1])
             say(
-                f"The source no longer holds all of {stretch}, so the earlier counts are retained. `fairdrift forget` drops them."
+                f"The source no longer holds all of {stretch}, so the earlier "
+                "counts are retained. `fairdrift forget` drops them."
             )
         if job.refreshed.recounted:
             say("The settings changed what is counted, so the source was read again.")
     for folder in dict.fromkeys(Path(job.settings.output.path) for job in result.jobs):
         say(f"Report: {folder / REPORT}", f"Tables: {folder / DATABASE}")
     result.raise_failures()
-    severities = [
-        a.severity for job in result.jobs for a in job.state.log.alerts.values() if a.state == "open"
-    ]
+    severities = [a.severity for job in result.jobs for a in job.state.log.alerts.values() if a.state == "open"]
     return FAILED_ON_ALERT if fail_on and any(reaches(severity, fail_on) for severity in severities) else 0
 
 
-def _direct(
-    configs: tuple[Path, ...], as_of: date | None, full: bool, tell: Callable[[str], None]
-) -> "Result":
+def _direct(configs: tuple[Path, ...], as_of: date | None, full: bool, tell: Callable[[str], None]) -> "Result":
     from ..pipeline.run import Runner, run
 
     return run(configs, as_of, full, Runner(tell))
@@ -117,13 +112,17 @@ def check(config: Path, /, *, as_of: str | None = None) -> None:
     feed, settings = job.analysis.feed, job.settings
     name, final = feed.calendar.name, feed.last_final
     lines = [
-        f"{counted(feed.total, 'row')} in {counted(len(feed.periods), 'period')}, {feed.calendar.stretch(feed.periods[0], feed.periods[-1])}.",
+        (
+            f"{counted(feed.total, 'row')} in {counted(len(feed.periods), 'period')}, "
+            f"{feed.calendar.stretch(feed.periods[0], feed.periods[-1])}."
+        ),
         f"Outcomes are final through {name(final)}." if final else "No period's outcomes are final yet.",
     ]
     cube = job.analysis.cubes[-1]
     for attribute, rows in list(cube.attributes.items())[1:]:
         lines.append(
-            f"{attribute}: {counted(rows.size, 'subgroup')}, with the reference {cube.slices[cube.reference[rows[0]]].subgroup}."
+            f"{attribute}: {counted(rows.size, 'subgroup')}, with the reference "
+            f"{cube.slices[cube.reference[rows[0]]].subgroup}."
         )
     lines += set_aside_lines(sum(map(Counter, feed.failures.values()), Counter()))
     for what, periods in (
@@ -132,9 +131,7 @@ def check(config: Path, /, *, as_of: str | None = None) -> None:
     ):
         if names := ", ".join(map(name, periods)):
             lines.append(f"{what}: {names}.")
-    variables = [
-        item.url_env for item in (*settings.notify, *(e for e in settings.export if e.format == "postgres"))
-    ]
+    variables = [item.url_env for item in (*settings.notify, *(e for e in settings.export if e.format == "postgres"))]
     lines += [
         f"The variable {variable} is not set here; a run needs it."
         for variable in variables
@@ -164,9 +161,7 @@ def serve(*configs: Path, cron: str | None = None, timezone: str | None = None, 
     serve(list(configs), cron, timezone, port, say)
 
 
-def forget(
-    config: Path, /, *, period: str | None = None, before: str | None = None, by: str | None = None
-) -> None:
+def forget(config: Path, /, *, period: str | None = None, before: str | None = None, by: str | None = None) -> None:
     """Delete the counts of periods that have left the source. This cannot be undone.
 
     Parameters
@@ -189,5 +184,6 @@ def forget(
     first, last = (day, day) if period else (date.min, date.fromordinal(day.toordinal() - 1))
     gone = forget(load_settings(config), first, last, by)
     say(
-        f"Forgot {counted(len(gone), 'period')}, {gone[0]} to {gone[-1]}. The next run publishes without them; the archive keeps its copies."
+        f"Forgot {counted(len(gone), 'period')}, {gone[0]} to {gone[-1]}. "
+        "The next run publishes without them; the archive keeps its copies."
     )

@@ -91,14 +91,13 @@ def init(
         )
     threshold = _ask("At what score is a case flagged?") if threshold is None else threshold
     horizon_days = (
-        _ask("How many days until an outcome is final (0 if at once)?")
-        if horizon_days is None
-        else horizon_days
+        _ask("How many days until an outcome is final (0 if at once)?") if horizon_days is None else horizon_days
     )
     low, high = proposal.score_range
     if not low <= threshold <= high or (high >= 100 and threshold < 1):
         say(
-            f"The threshold {threshold:g} does not look like a score from {low:g} to {high:g}. Check it and `score_range`."
+            f"The threshold {threshold:g} does not look like a score from "
+            f"{low:g} to {high:g}. Check it and `score_range`."
         )
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(proposal.toml(output.parent, threshold, horizon_days, flag_when), encoding="utf-8")

@@ -39,13 +39,10 @@ def say(*lines: str) -> None:
 def _table(rows: list[list[str]]) -> list[str]:
     columns = list(zip(*rows, strict=True))
     widths = [max(map(len, column)) for column in columns]
-    numeric = [
-        k > 0 and any(re.match(r"[-+]?\d", cell) for cell in column[1:]) for k, column in enumerate(columns)
-    ]
+    numeric = [k > 0 and any(re.match(r"[-+]?\d", cell) for cell in column[1:]) for k, column in enumerate(columns)]
     pads = [str.rjust if right else str.ljust for right in numeric]
     return [
-        "  ".join(pad(cell, width) for cell, pad, width in zip(row, pads, widths, strict=True)).rstrip()
-        for row in rows
+        "  ".join(pad(cell, width) for cell, pad, width in zip(row, pads, widths, strict=True)).rstrip() for row in rows
     ]
 
 

@@ -35,7 +35,9 @@ def _setting(name: str, field: FieldInfo) -> str:
         else f"`{json.dumps(field.default)}`"
     )
     choices = ", ".join(f"`{choice}`" for choice in _choices(field.annotation))
-    return f"| `{name}` | {default} | {' '.join((field.description or '').split())}{choices and f' One of {choices}.'} |"
+    return (
+        f"| `{name}` | {default} | {' '.join((field.description or '').split())}{choices and f' One of {choices}.'} |"
+    )
 
 
 def settings() -> Iterator[str]:
@@ -43,18 +45,16 @@ def settings() -> Iterator[str]:
     yield "## Top level\n" + _table("Key", "Default", "Meaning")
     for name, field in Settings.model_fields.items():
         if section := section_of(field.annotation):
-            sections[
-                {list: f"[[{name}]]", dict: f'[{name}."NAME"]'}.get(get_origin(field.annotation), f"[{name}]")
-            ] = section
+            sections[{list: f"[[{name}]]", dict: f'[{name}."NAME"]'}.get(get_origin(field.annotation), f"[{name}]")] = (
+                section
+            )
         else:
             yield _setting(name, field)
     for title, section in (sections | {"[[model.threshold_changes]]": ThresholdChange}).items():
         inherited = Source.model_fields if section is not Source and issubclass(section, Source) else {}
         note = "\nIt also takes every key of `[source]`.\n" if inherited else ""
         yield f"\n## `{title}`\n{note}" + _table("Key", "Default", "Meaning")
-        yield from (
-            _setting(name, field) for name, field in section.model_fields.items() if name not in inherited
-        )
+        yield from (_setting(name, field) for name, field in section.model_fields.items() if name not in inherited)
 
 
 def _column(column: Column) -> str:
@@ -84,9 +84,7 @@ def pages() -> dict[Path, str]:
     found = {}
     for write in (settings, tables):
         path = Path(__file__).with_name(f"{write.__name__}.md")
-        found[path] = (
-            path.read_text(encoding="utf-8").split(MARK)[0] + MARK + "\n" + "\n".join(write()) + "\n"
-        )
+        found[path] = path.read_text(encoding="utf-8").split(MARK)[0] + MARK + "\n" + "\n".join(write()) + "\n"
     return found
 
 

@@ -15,8 +15,7 @@ from ..pipeline.summary import summarise
 def _emit(model: str, news: News) -> None:
     for what, alert in news:
         labels = {
-            key: str(getattr(alert, key))
-            for key in ("model", "kind", "severity", "attribute", "subgroup", "cause")
+            key: str(getattr(alert, key)) for key in ("model", "kind", "severity", "attribute", "subgroup", "cause")
         }
         resource = {
             "prefect.resource.id": f"fairdrift.alert.{alert.alert_id}",
@@ -47,6 +46,4 @@ def _markdown(passage: Passage) -> str:
 def summary_artifact(job: Job) -> None:
     passages = summarise(job.tables, job.settings.name).passages()
     key = f"fairdrift-{folder_name(job.settings.name)}"
-    create_markdown_artifact(
-        "\n\n".join(map(_markdown, passages)), key=key, description="Open alerts, rates and gaps"
-    )
+    create_markdown_artifact("\n\n".join(map(_markdown, passages)), key=key, description="Open alerts, rates and gaps")

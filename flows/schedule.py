@@ -24,9 +24,7 @@ from .monitoring import monitor
 _START_WITHIN = 120
 
 
-def serve(
-    configs: list[Path], cron: str | None, timezone: str | None, port: int, say: Callable[[str], None]
-) -> None:
+def serve(configs: list[Path], cron: str | None, timezone: str | None, port: int, say: Callable[[str], None]) -> None:
     """Until interrupted. Each model is a deployment that runs once at a time."""
     planned = []
     for config in configs:
@@ -69,17 +67,13 @@ def _local_server(port: int) -> Iterator[None]:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     command = [sys.executable, "-m", "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
     # In its own session, so that Ctrl-C leaves it up until the schedules have been paused.
-    server = subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, start_new_session=True
-    )
+    server = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, start_new_session=True)
     try:
         with temporary_settings({PREFECT_API_URL: url}):
             deadline = time.monotonic() + _START_WITHIN
             while get_client(sync_client=True).api_healthcheck() is not None:
                 if server.poll() is not None or time.monotonic() > deadline:
-                    raise FairdriftError(
-                        "The Prefect server did not start. Try `prefect server start` to see why."
-                    )
+                    raise FairdriftError("The Prefect server did not start. Try `prefect server start` to see why.")
                 time.sleep(0.5)
             yield
     finally:

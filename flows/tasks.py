@@ -1,6 +1,8 @@
 """Each step of a run as a Prefect task."""
 
 from collections.abc import Callable, Iterator
+from contextvars import Context, copy_context
+from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
 from typing import Any, TypeVar
@@ -39,7 +41,11 @@ def carry_out(work: Callable[[], T]) -> T:
         raise FairdriftError(safe_message(error)) from None
 
 
+@dataclass
 class TaskRunner(Runner):
+    # Prefect sends workers the context that it submits from, and a task's holds locks, which cannot travel.
+    flow_context: Context = field(default_factory=copy_context)
+
     def step(self, stage: str, subject: str, work: Callable[[], T]) -> T:
         self.progress(f"{subject}: {stage}")
         retries: dict[str, Any] = {
@@ -52,14 +58,12 @@ class TaskRunner(Runner):
         )
         return staged(work)
 
-    def count_units(
-        self, units: list[Unit], settings: Settings, bands: Bands, as_of: date
-    ) -> Iterator[Counted]:
+    def count_units(self, units: list[Unit], settings: Settings, bands: Bands, as_of: date) -> Iterator[Counted]:
         if settings.compute.dask is None or not units:
             yield from super().count_units(units, settings, bands, as_of)
             return
         try:
-            from prefect_dask import DaskTaskRunner
+            from prefect_dask.task_runners import DaskTaskRunner
         except ImportError:
             raise InputError("`compute.dask` needs the `dask` extra of fairdrift.") from None
         local = {
@@ -73,13 +77,13 @@ class TaskRunner(Runner):
             if settings.compute.dask == "local"
             else DaskTaskRunner(address=settings.compute.dask)
         )
-        # Without the address of this run's server, each worker would start a temporary one of its own.
-        with temporary_settings({PREFECT_API_URL: str(get_client(sync_client=True).api_url)}), cluster:
-            counting = carry_out.with_options(name="count file")
-            futures = [
-                cluster.submit(counting, {"work": partial(count_unit, unit, settings, bands, as_of)})
-                for unit in units
-            ]
-            for done, future in enumerate(futures, 1):
-                yield future.result()  # pyright: ignore[reportReturnType]
-                self.progress(f"{settings.name}: count ({done} of {len(units)} files, on Dask)")
+        counting = carry_out.with_options(name="count file")
+        work = [{"work": partial(count_unit, unit, settings, bands, as_of)} for unit in units]
+
+        def on_cluster() -> list[Any]:
+            # Without the address of this run's server, each worker would start a temporary one of its own.
+            with temporary_settings({PREFECT_API_URL: str(get_client(sync_client=True).api_url)}), cluster:
+                self.progress(f"{settings.name}: count ({len(units)} files, on Dask)")
+                return [future.result() for future in [cluster.submit(counting, each) for each in work]]
+
+        yield from self.flow_context.run(on_cluster)

@@ -63,9 +63,7 @@ class Analysis:
             found += [*checks.alerts(), *change_alerts(replay), *limit_alerts(layout, figures)]
             if line.baseline:
                 found += standing_alerts(replay.detector(line.cut(line.baseline)))
-                self.blocks["detectable"] += detectable_table(
-                    replay.detector(line.cut(line.window(line.usable)))
-                )
+                self.blocks["detectable"] += detectable_table(replay.detector(line.cut(line.window(line.usable))))
             judged |= {(cube.version, line.starts[position]) for position in line.window(line.usable)}
         found.sort(key=lambda alert: (alert.opened_period, alert.subject))
         log.update(found, judged, self.feed.calendar.latest_complete(self.feed.as_of))
@@ -80,7 +78,5 @@ class Analysis:
 def log_tables(model: str, log: AlertLog) -> dict[str, pl.DataFrame]:
     return {
         "alerts": from_records("alerts", (alert.record() for alert in in_order(list(log.alerts.values())))),
-        "alert_history": from_records(
-            "alert_history", ({"model": model, **vars(event)} for event in log.history)
-        ),
+        "alert_history": from_records("alert_history", ({"model": model, **vars(event)} for event in log.history)),
     }

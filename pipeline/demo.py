@@ -46,11 +46,7 @@ sex = "M"
 def write_demo(folder: Path, today: date) -> Path:
     """Data up to the end of last month, and its settings file."""
     config, calendar = folder / "monitor.toml", Calendar("month")
-    if (
-        config.exists()
-        and config.read_text(encoding="utf-8").startswith(_MARK)
-        and (folder / "predictions").is_dir()
-    ):
+    if config.exists() and config.read_text(encoding="utf-8").startswith(_MARK) and (folder / "predictions").is_dir():
         return config
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is not empty. Name a new folder for the demo.")
@@ -69,12 +65,10 @@ def write_demo(folder: Path, today: date) -> Path:
             np.random.default_rng(number).integers(1, _HORIZON, rows.height),
             _HORIZON,
         )
-        known = pl.col("scored_at") + pl.duration(days=pl.Series(days)) < today
+        known = pl.col("scored_at") + pl.duration(days=pl.lit(pl.Series(days))) < today
         rows = rows.with_columns(died=pl.when(known).then("died")).drop("insurance")
         rows.write_parquet(folder / "predictions" / f"{calendar.start(start + number):%Y-%m}.parquet")
-    episodes = [
-        calendar.stretch(*(calendar.start(start + n) for n in (c.start, c.stop - 1))) for c in changes[:2]
-    ]
+    episodes = [calendar.stretch(*(calendar.start(start + n) for n in (c.start, c.stop - 1))) for c in changes[:2]]
     first, last = calendar.start(start), calendar.start(start + 6) - timedelta(days=1)
     broken = calendar.name(calendar.start(start + changes[2].start))
     config.write_text(

@@ -24,9 +24,7 @@ from .state.refresh import choose_bands, unit_origins
 from .state.stored import assemble
 
 
-def evaluate(
-    frame: Any, settings: SettingsLike, as_of: date | str | None = None, outcomes: Any = None
-) -> Tables:
+def evaluate(frame: Any, settings: SettingsLike, as_of: date | str | None = None, outcomes: Any = None) -> Tables:
     """The tables that a first run would publish, from a polars, pandas or Arrow table.
 
     `settings` is a settings file's path, a mapping of the same shape, or a `Settings`. Its `source.path`
@@ -37,18 +35,14 @@ def evaluate(
     try:
         analysis, state, rows = count_frame(frame, settings, date(day.year, day.month, day.day), outcomes)
     except pl.exceptions.PolarsError as error:
-        raise InputError(
-            f"Cannot read the frame{what_failed(error)} Check the types of its columns."
-        ) from None
+        raise InputError(f"Cannot read the frame{what_failed(error)} Check the types of its columns.") from None
     analysis.measure()
     analysis.explain()
     analysis.alert(state.log)
     return record_run(state, analysis, rows, [])
 
 
-def count_frame(
-    frame: Any, settings: Settings, as_of: date, outcomes: Any = None
-) -> tuple[Analysis, State, int]:
+def count_frame(frame: Any, settings: Settings, as_of: date, outcomes: Any = None) -> tuple[Analysis, State, int]:
     state, source, feed = (
         State(model=settings.name),
         settings.source or Source(path="frame"),
@@ -93,10 +87,4 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
         raise InputError("The frame has two columns with one name. Rename or drop one.")
     # Mixed Python objects and the intervals of `cut` have no polars type; as text they read like a CSV's.
     as_text = {name: "string" for name, dtype in frame.dtypes.items() if str(dtype) in ("object", "category")}
-    # Nor has a zone that is only an offset.
-    as_text |= {
-        name: "string"
-        for name, dtype in frame.dtypes.items()
-        if ", UTC+" in str(dtype) or ", UTC-" in str(dtype)
-    }
     return pl.from_pandas(frame.astype(as_text))

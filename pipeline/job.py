@@ -89,9 +89,7 @@ class Job:
         with published(output) as connection:
             if connection is None:
                 return
-            runs = connection.sql(
-                f"select run, run_at from runs where {own} order by run desc limit 1"
-            ).fetchall()
+            runs = connection.sql(f"select run, run_at from runs where {own} order by run desc limit 1").fetchall()
             if not runs or runs[0] in [(run.run, run.run_at) for run in state.runs]:
                 return
             periods = connection.sql(
@@ -102,19 +100,14 @@ class Job:
             ).fetchall()
         rows = self.analysis.feed.rows
         lost = sorted(
-            period
-            for period, total in periods
-            if rows.get(period, 0) < total and period not in state.forgotten
+            period for period, total in periods if rows.get(period, 0) < total and period not in state.forgotten
         )
         undone = {when for (when,) in actions} - {event.recorded_at for event in state.log.history}
         if lost or undone:
-            what = (
-                f"rows of {len(lost)} periods ({lost[0]} to {lost[-1]})"
-                if lost
-                else "acknowledgements or silences"
-            )
+            what = f"rows of {len(lost)} periods ({lost[0]} to {lost[-1]})" if lost else "acknowledgements or silences"
             raise InputError(
-                f"{output / DATABASE} holds {what} of `{self.settings.name}` that are not in {self.store.folder} or the "
+                f"{output / DATABASE} holds {what} of `{self.settings.name}` "
+                f"that are not in {self.store.folder} or the "
                 f"source, so the state seems lost. {RESTORE} To start afresh, move that database away."
             )
 
@@ -131,9 +124,7 @@ class Job:
             for name in (None, *sorted(settings.versions.keys() & old.versions.keys())):
                 ends = [s.scoring(name).baseline for s in (old, settings)]
                 if ends[0] != ends[1]:
-                    before, after = (
-                        " to ".join(map(str, days)) if days else "a separate source" for days in ends
-                    )
+                    before, after = (" to ".join(map(str, days)) if days else "a separate source" for days in ends)
                     state.log.add_event(
                         "baseline_moved", None, f"From {before}, to {after}{f', for {name}' if name else ''}."
                     )

@@ -21,10 +21,7 @@ class Receiver:
 
 
 def receivers(settings: Settings) -> list[Receiver]:
-    return [
-        Receiver(notify.url_env, notify.min_severity, partial(_send_digest, notify))
-        for notify in settings.notify
-    ]
+    return [Receiver(notify.url_env, notify.min_severity, partial(_send_digest, notify)) for notify in settings.notify]
 
 
 def digest(model: str, news: News) -> tuple[str, str]:

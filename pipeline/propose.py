@@ -62,7 +62,10 @@ class Proposal:
                 f"name = {text(re.sub(r'[*?]', '', path.name.split('.')[0]) or path.parent.name)}",
                 "",
                 "[source]",
-                f"path = {text(self.source.path if '://' in self.source.path else near.as_posix())}  # relative to this file",
+                (
+                    f"path = {text(self.source.path if '://' in self.source.path else near.as_posix())} "
+                    " # relative to this file"
+                ),
                 *(f"{key} = {text(value)}" for key, value in extra.items()),
                 "",
                 "[columns]",
@@ -83,7 +86,10 @@ class Proposal:
                 "",
                 "[model]",
                 f"threshold = {threshold:.10g}",
-                f"flag_when = {text(flag_when or self.flag_when)}  # {'' if flag_when else 'guess: '}how a flagged score compares with the threshold",
+                (
+                    f"flag_when = {text(flag_when or self.flag_when)}  # {'' if flag_when else 'guess: '}how "
+                    "a flagged score compares with the threshold"
+                ),
                 f"score_range = [{self.score_range[0]:.10g}, {self.score_range[1]:.10g}]  # guess",
                 f"outcome_horizon_days = {horizon_days:g}  # how long until an outcome is final",
                 "",
@@ -121,9 +127,7 @@ def _readings(sample: pl.DataFrame, source: Source) -> dict[str, dict[str, pl.Se
                     if column.is_finite().sum() > 0.9 * column.len()
                     else column.clear()
                 )
-            if column.len() and not (
-                reading.unreadable is not None and sample.select(reading.unreadable.any()).item()
-            ):
+            if column.len() and not (reading.unreadable is not None and sample.select(reading.unreadable.any()).item()):
                 found[role][name] = column
     return found
 
@@ -147,12 +151,14 @@ def propose(source: Source, given: dict[str, str | None], groups: Sequence[str] 
             raise InputError(f"There is no column `{given[role]}`. There are: {', '.join(sample.columns)}.")
         if role == "outcome" and not (given[role] or names):
             notes.append(
-                "No outcome column of 0/1 or yes/no was found: set `columns.outcome` with `[labels]`, or an `[outcomes]` source."
+                "No outcome column of 0/1 or yes/no was found: "
+                "set `columns.outcome` with `[labels]`, or an `[outcomes]` source."
             )
         elif role != "outcome" and (given[role] or next(iter(names), None)) not in readable[role]:
             hint = ' Dates that are not ISO need `--date-format`, such as "%d/%m/%Y".' * (role == "time")
             raise InputError(
-                f"No column could be read as the {role}. Name it with `--{role}`.{hint} There are: {', '.join(sample.columns)}."
+                f"No column could be read as the {role}. Name it with "
+                f"`--{role}`.{hint} There are: {', '.join(sample.columns)}."
             )
         else:
             chosen[role] = given[role] or names[0]
@@ -168,7 +174,8 @@ def propose(source: Source, given: dict[str, str | None], groups: Sequence[str] 
         if rest[finest].n_unique() < rest[finest].len():
             chosen["id"] = finest
             notes.append(
-                f'`{finest}` repeats. Say which score counts with `keep = "first"`, "last", "highest" or "all" under `[repeats]`.'
+                f'`{finest}` repeats. Say which score counts with `keep = "first"`, '
+                '"last", "highest" or "all" under `[repeats]`.'
             )
     if groups is None:
         few = [name for name in few if name not in versions and name not in readable["time"]]
@@ -179,7 +186,8 @@ def propose(source: Source, given: dict[str, str | None], groups: Sequence[str] 
         _baseline(source, chosen["time"]),
     )
     notes.append(
-        f"Guessed a score range of {score_range[0]:g} to {score_range[1]:g}, and a baseline of {baseline[0]} to {baseline[1]}."
+        f"Guessed a score range of {score_range[0]:g} to {score_range[1]:g}, "
+        f"and a baseline of {baseline[0]} to {baseline[1]}."
     )
     backwards = "outcome" in chosen and _runs_backwards(sample, source, chosen)
     notes += ["Positives have the lower scores, so guessed that lower means riskier."] * backwards
@@ -189,12 +197,8 @@ def propose(source: Source, given: dict[str, str | None], groups: Sequence[str] 
 def _runs_backwards(sample: pl.DataFrame, source: Source, chosen: dict[str, str]) -> bool:
     selection = Selection(sample.lazy(), source, source.path)
     selection.take("score", chosen["score"], "--score", lambda column: values.read_number(column, source))
-    selection.take(
-        "outcome", chosen["outcome"], "--outcome", lambda column: values.read_yes_no(column, (), (), (), "")
-    )
-    correlation = (
-        selection.frame().drop_nulls().select(pl.corr("score", "outcome", method="spearman")).collect().item()
-    )
+    selection.take("outcome", chosen["outcome"], "--outcome", lambda column: values.read_yes_no(column, (), (), (), ""))
+    correlation = selection.frame().drop_nulls().select(pl.corr("score", "outcome", method="spearman")).collect().item()
     return bool(correlation and correlation < 0)
 
 

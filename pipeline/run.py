@@ -38,9 +38,7 @@ class Runner:
         self.progress(f"{subject}: {stage}")
         return work()
 
-    def count_units(
-        self, units: list[Unit], settings: Settings, bands: Bands, as_of: date
-    ) -> Iterator[Counted]:
+    def count_units(self, units: list[Unit], settings: Settings, bands: Bands, as_of: date) -> Iterator[Counted]:
         # With two at a time, one's Python overhead hides behind the other's native work.
         pool = ThreadPoolExecutor(2)
         try:
@@ -167,6 +165,4 @@ def _noting(result: Result, jobs: Iterable[Job], kind: type[FairdriftError] | No
         result.failures.append(kind(str(error)) if kind and isinstance(error, FairdriftError) else error)
         for job in jobs:
             for receiver in job.settings.notify:
-                notify.send(
-                    receiver, f"fairdrift {job.settings.name}: the run failed", safe_message(error), "failure"
-                )
+                notify.send(receiver, f"fairdrift {job.settings.name}: the run failed", safe_message(error), "failure")

@@ -12,9 +12,7 @@ from .arrays import Array
 from .periods import Calendar
 from .special import expit, logit
 
-Story = Literal[
-    "prevalence", "risk_profile", "negatives", "positives", "outcomes_moved", "scores_moved", "lost_input"
-]
+Story = Literal["prevalence", "risk_profile", "negatives", "positives", "outcomes_moved", "scores_moved", "lost_input"]
 Shape = Literal["normal", "skewed", "two_humped"]
 
 # Each subgroup's share of the cases, and what it adds to the log-odds of risk.
@@ -96,9 +94,7 @@ class World:
                 cases["scored"] = cases["scored"] + size * inside
             if change.story == "lost_input":
                 # Given the whole, what one of two independent inputs contributes.
-                part = size * cases["own"] + rng.normal(
-                    0, self.spread * (size * (1 - size)) ** 0.5, inside.size
-                )
+                part = size * cases["own"] + rng.normal(0, self.spread * (size * (1 - size)) ** 0.5, inside.size)
                 cases["scored"] = cases["scored"] - part * inside
         cases["died"] = rng.random(self.cases) < expit(cases["truth"])
         for change, size in changes:
@@ -107,9 +103,7 @@ class World:
                 cases = {name: np.concatenate([cases[name], extra[name]]) for name in cases}
         return self._rows(rng, cases, number)
 
-    def _draw(
-        self, rng: np.random.Generator, n: int, mean: float, shifts: dict[str, Array]
-    ) -> dict[str, Array]:
+    def _draw(self, rng: np.random.Generator, n: int, mean: float, shifts: dict[str, Array]) -> dict[str, Array]:
         cases: dict[str, Array] = {"own": self.spread * standard_draw(rng, self.shape, n)}
         truth = mean + cases["own"]
         for name, levels in self.groups.items():
@@ -154,8 +148,7 @@ class World:
                 "risk": expit(cases["scored"]),
                 "died": cases["died"].astype(np.int8),
                 **{
-                    name: pl.Series(list(levels)).gather(cases[f"group {name}"])
-                    for name, levels in self.groups.items()
+                    name: pl.Series(list(levels)).gather(cases[f"group {name}"]) for name, levels in self.groups.items()
                 },
                 "site": pl.Series(["hospital", "clinic", "screening", "hospice"]).gather(cases["site"]),
             }

@@ -52,16 +52,12 @@ class Summary:
     def status(self) -> str:
         final = self.run["last_final_period"]
         outcomes = (
-            f"Outcomes are final through {self.calendar.name(final)}"
-            if final
-            else "No period's outcomes are final yet"
+            f"Outcomes are final through {self.calendar.name(final)}" if final else "No period's outcomes are final yet"
         )
         return f"As of {self.run['as_of']}. {outcomes}."
 
     def alert_line(self, alert: dict[str, Any]) -> str:
-        since, until = (
-            alert[key] and self.calendar.name(alert[key]) for key in ("opened_period", "resolved_period")
-        )
+        since, until = (alert[key] and self.calendar.name(alert[key]) for key in ("opened_period", "resolved_period"))
         facts = [
             alert["severity"],
             alert["kind"],
@@ -74,14 +70,10 @@ class Summary:
         return f"[{', '.join(facts)}] {alert['message']}"
 
     def passages(self) -> Iterator[Passage]:
-        title = (
-            f"{self.model}: {counted(len(self.alerts), 'open alert') if self.alerts else 'no open alerts'}"
-        )
+        title = f"{self.model}: {counted(len(self.alerts), 'open alert') if self.alerts else 'no open alerts'}"
         yield Passage(title, [self.status, *map(self.alert_line, self.alerts)])
         if self.resolved:
-            more = [f"And {len(self.resolved) - 3} more: see `fairdrift alerts list --all`."] * (
-                len(self.resolved) > 3
-            )
+            more = [f"And {len(self.resolved) - 3} more: see `fairdrift alerts list --all`."] * (len(self.resolved) > 3)
             yield Passage("Resolved", [*map(self.alert_line, self.resolved[:3]), *more])
         for version in self.versions:
             yield version.rates
@@ -115,12 +107,7 @@ def summarise(tables: Mapping[str, pl.DataFrame], model: str) -> Summary:
     unresolved, resolved = (
         [alert for alert in alerts if (alert["state"] == "resolved") == done] for done in (False, True)
     )
-    rules = (
-        own("data_quality", pl.col("failures") > 0)
-        .group_by("rule")
-        .agg(pl.col("failures").sum())
-        .sort("rule")
-    )
+    rules = own("data_quality", pl.col("failures") > 0).group_by("rule").agg(pl.col("failures").sum()).sort("rule")
     return Summary(model, run, calendar, unresolved, resolved, versions, dict(rules.rows()))
 
 
@@ -154,12 +141,8 @@ class _Version:
     flag_is: str | None
 
     def summary(self) -> VersionSummary:
-        periods = self.coverage.filter(
-            pl.col("attribute") == ALL, ~pl.col("status").is_in(["invalid", "no_data"])
-        )
-        final, waiting = (
-            periods.filter(pl.col("final") == done)["period"].to_list() for done in (True, False)
-        )
+        periods = self.coverage.filter(pl.col("attribute") == ALL, ~pl.col("status").is_in(["invalid", "no_data"]))
+        final, waiting = (periods.filter(pl.col("final") == done)["period"].to_list() for done in (True, False))
         period = max(final or waiting or self.coverage["period"].to_list())
         span = self._span(period)
         rows = self.metrics.filter(span=span, period=period)
@@ -208,7 +191,10 @@ class _Version:
         stretch = self.calendar.stretch(rows["first_period"][0], period)
         title = f"Rates for {stretch}" + (f", version {self.version}" if self.version != ALL else "")
         lines = [
-            "The TPR gap is in points from the reference. Its model part is what remains at equal risk. * Beyond chance (95%)."
+            (
+                "The TPR gap is in points from the reference. Its model part is "
+                "what remains at equal risk. * Beyond chance (95%)."
+            )
         ] * bool(gaps)
         lines += [f"The first {_MOST_ROWS} slices are shown; the tables have all."] * (
             rows.height > _MOST_ROWS * len(_COLUMNS)
@@ -218,17 +204,13 @@ class _Version:
     def _standing(self) -> list[str]:
         """Clear gaps in the baseline that risk profiles account for. They do not alert, but people bear them."""
         missed, flagged = self._explained("tpr", -1), self._explained("fpr", 1)
-        return {"benefit": missed[:3], "adverse": flagged[:3]}.get(
-            self.flag_is or "", missed[:2] + flagged[:1]
-        )
+        return {"benefit": missed[:3], "adverse": flagged[:3]}.get(self.flag_is or "", missed[:2] + flagged[:1])
 
     def _explained(self, metric: str, worse: int) -> list[str]:
         standing = [a for a in self.alerts if a["kind"] == "standing_gap" and a["version"] == self.version]
         alerted = {(alert["attribute"], alert["subgroup"]) for alert in standing}
         baseline, gap = self.gaps.filter(span="baseline"), worse * pl.col("difference")
-        counts = self.metrics.filter(span="baseline", metric=metric).select(
-            *_SLICE, "numerator", "denominator"
-        )
+        counts = self.metrics.filter(span="baseline", metric=metric).select(*_SLICE, "numerator", "denominator")
         auc = baseline.filter(metric="auc").select(*_SLICE, auc_gap="difference", auc_upper="upper")
         clear = pl.min_horizontal(worse * pl.col("lower"), worse * pl.col("upper")) > 0.02
         explained = (
@@ -239,9 +221,7 @@ class _Version:
             .with_columns(points=100 * gap, extra=gap * pl.col("denominator"))
             .sort("extra", *_SLICE, descending=True)
         )
-        side, harm, kind = (
-            ("below", "missed", "positives") if worse < 0 else ("above", "wrongly flagged", "negatives")
-        )
+        side, harm, kind = ("below", "missed", "positives") if worse < 0 else ("above", "wrongly flagged", "negatives")
         return [
             f"In the baseline, {METRICS[metric].label} for {Slice(g['attribute'], g['subgroup'])} was "
             f"{g['points']:.1f} points {side} that for {g['reference']}, mostly because the scores' profile "
@@ -256,24 +236,23 @@ class _Version:
         lines = []
         if waiting:
             lines.append(
-                f"Outcomes are pending for {self.calendar.stretch(min(waiting), max(waiting))}: only the scores are watched there."
+                f"Outcomes are pending for {self.calendar.stretch(min(waiting), max(waiting))}: "
+                "only the scores are watched there."
             )
         if (rows.filter(metric="auc", attribute=ALL)["upper"] < 0.5).any():
             lines.append(
-                "AUC is below 0.5, so the score seems to run the other way. Check `model.flag_when` and the outcome's labels."
+                "AUC is below 0.5, so the score seems to run the other way. "
+                "Check `model.flag_when` and the outcome's labels."
             )
         tpr = rows.filter(metric="tpr")
         if (tpr["status"] == "not_observable").any():
             lines.append(
-                "Outcomes are not seen on one side of the threshold, so TPR, FPR and AUC cannot be known, and prevalence covers observed cases only."
+                "Outcomes are not seen on one side of the threshold, so TPR, FPR and AUC "
+                "cannot be known, and prevalence covers observed cases only."
             )
         if small := [str(Slice(*key)) for key in tpr.filter(status="too_few").select(_SLICE).rows()]:
             lines.append(f"Too few cases to show outcome figures for {_some(small)}.")
-        metric = (
-            "tpr"
-            if self.detectable.filter(metric="tpr")["baseline"].is_not_null().any()
-            else "selection_rate"
-        )
+        metric = "tpr" if self.detectable.filter(metric="tpr")["baseline"].is_not_null().any() else "selection_rate"
         falls = self.detectable.filter(metric=metric, span="last_3", status="ok")
         if falls.is_empty():
             return [
@@ -286,12 +265,9 @@ class _Version:
                 for row in (known.row(0, named=True), known.row(-1, named=True))
             )
             lines.append(
-                f"Silence is not safety: over three periods, the smallest detectable fall in {METRICS[metric].label} is {' and '.join(ends)}."
+                "Silence is not safety: over three periods, the smallest detectable "
+                f"fall in {METRICS[metric].label} is {' and '.join(ends)}."
             )
-        if blind := [
-            str(Slice(*key)) for key in falls.filter(pl.col("smallest_fall").is_null()).select(_SLICE).rows()
-        ]:
-            lines.append(
-                f"No fall in {METRICS[metric].label} could be detected in three periods for {_some(blind)}."
-            )
+        if blind := [str(Slice(*key)) for key in falls.filter(pl.col("smallest_fall").is_null()).select(_SLICE).rows()]:
+            lines.append(f"No fall in {METRICS[metric].label} could be detected in three periods for {_some(blind)}.")
         return lines

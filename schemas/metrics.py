@@ -46,9 +46,7 @@ _CATALOGUE = [
     Metric("tpr", "TPR", "Share of the positives that are flagged", ("tp",), POSITIVES),
     Metric("fpr", "FPR", "Share of the negatives that are flagged", ("fp",), NEGATIVES),
     Metric("ppv", "PPV", "Share of the flagged that are positive", ("tp",), ("tp", "fp"), needs="flagged"),
-    Metric(
-        "npv", "NPV", "Share of the unflagged that are negative", ("tn",), ("tn", "fn"), needs="unflagged"
-    ),
+    Metric("npv", "NPV", "Share of the unflagged that are negative", ("tn",), ("tn", "fn"), needs="unflagged"),
     Metric("accuracy", "accuracy", "Share of cases where flag and outcome agree", ("tp", "tn"), KNOWN),
     Metric("mean_score", "mean score", "Mean of all scores", percent=False, outcomes=False, needs="either"),
     Metric("auc", "AUC", "Chance that a positive is scored as riskier than a negative", percent=False),

@@ -27,16 +27,12 @@ def _numbers(**meanings: str) -> tuple[Column, ...]:
 
 
 def _interval(prefix: str = "", of: str = "the") -> tuple[Column, ...]:
-    return _numbers(
-        **{f"{prefix}{end}": f"{end.title()} end of {of} 95% interval" for end in ("lower", "upper")}
-    )
+    return _numbers(**{f"{prefix}{end}": f"{end.title()} end of {of} 95% interval" for end in ("lower", "upper")})
 
 
 MODEL = Column("model", "text", "The `name` setting", True)
 VERSION = Column("version", "text", "Model version, or `(all)` without a version column", True)
-ATTRIBUTE = Column(
-    "attribute", "text", "A group column, an intersection such as `sex & race`, or `(all)`", True
-)
+ATTRIBUTE = Column("attribute", "text", "A group column, an intersection such as `sex & race`, or `(all)`", True)
 SUBGROUP = Column("subgroup", "text", "Such as `F`, `F & Black`, `(missing)` or `(all)`", True)
 PERIOD = Column("period", "date", "First day of the last period in the span", True)
 SPAN = Column("span", "text", "The periods pooled. Spans overlap: never sum across them", True, SPANS)
@@ -161,9 +157,7 @@ TABLES = {
             *KEY,
             *_numbers(threshold="A bin edge, applied by `flag_when`"),
             Column("in_force", "boolean", "This is the threshold in force", True),
-            *_numbers(
-                **{name: METRICS[name].meaning for name in ("selection_rate", "tpr", "fpr", "ppv", "npv")}
-            ),
+            *_numbers(**{name: METRICS[name].meaning for name in ("selection_rate", "tpr", "fpr", "ppv", "npv")}),
             *_numbers(**{name: METRICS[name].meaning for name in ("accuracy", "expected_cost")}),
             *_numbers(
                 net_benefit="Decision curve: net benefit at the cost that this threshold implies",

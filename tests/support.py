@@ -68,9 +68,7 @@ def confusion(tables, **key):
 
 
 def counted_by_hand(rows, flagged, outcome="died"):
-    tally = dict(
-        rows.drop_nulls(outcome).group_by(cell=2 * pl.col(outcome).cast(int) + flagged.cast(int)).len().rows()
-    )
+    tally = dict(rows.drop_nulls(outcome).group_by(cell=2 * pl.col(outcome).cast(int) + flagged.cast(int)).len().rows())
     return tuple(tally.get(cell, 0) for cell in range(4))
 
 
@@ -91,9 +89,7 @@ def need(present, reason):
 def public_data(name):
     path = ROOT.parent / "shared" / "data" / f"{name}.parquet"
     if not path.exists():
-        pytest.skip(
-            "The public data sets are not in ../shared/data; their terms keep them out of the project."
-        )
+        pytest.skip("The public data sets are not in ../shared/data; their terms keep them out of the project.")
     return path
 
 

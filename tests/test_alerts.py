@@ -52,9 +52,9 @@ def test_the_reference_is_named_when_it_is_the_one_that_changed(where):
 
 
 def test_a_change_within_an_intersection_is_put_on_it():
-    assert opened(
-        alerts(Change("scores_moved", 7, where={"sex": "F", **BLACK}, size=-0.8), columns=CROSSED)
-    ) == [("fairness", "F & Black")]
+    assert opened(alerts(Change("scores_moved", 7, where={"sex": "F", **BLACK}, size=-0.8), columns=CROSSED)) == [
+        ("fairness", "F & Black")
+    ]
 
 
 def test_two_unrelated_changes_are_two_alerts():
@@ -72,20 +72,15 @@ def test_everyone_moving_together_is_one_population_alert(story):
 
 def test_a_change_in_the_subgroups_shares_alarms_no_one():
     world = World(30_000, 9, groups={"sex": {"M": (0.5, 0.8), "F": (0.5, -0.8)}})
-    tables = simulated(
-        world, frame=world.frame().filter((TIME < month(7)) | (pl.col("sex") == "F") | (ROW % 3 == 0))
-    )
-    assert (
-        one(tables["attribution"], period=month(8), metric="prevalence", factor="sex: mix")["contribution"]
-        < -0.04
-    )
+    tables = simulated(world, frame=world.frame().filter((TIME < month(7)) | (pl.col("sex") == "F") | (ROW % 3 == 0)))
+    assert one(tables["attribution"], period=month(8), metric="prevalence", factor="sex: mix")["contribution"] < -0.04
     assert tables["alerts"].is_empty()
 
 
 def test_a_slow_drift_is_caught():
-    assert opened(
-        alerts(Change("outcomes_moved", 6, where=BLACK, ramp=18), world=replace(WORLD, periods=18))
-    ) == [("fairness", "Black")]
+    assert opened(alerts(Change("outcomes_moved", 6, where=BLACK, ramp=18), world=replace(WORLD, periods=18))) == [
+        ("fairness", "Black")
+    ]
 
 
 @pytest.mark.parametrize("wobble", [0, 0.2])
@@ -102,9 +97,9 @@ def test_the_published_detectable_change_is_found_about_four_times_in_five():
 
 def test_a_tolerance_decides_what_matters():
     tolerance = dict.fromkeys(("selection_rate", "mean_score", "tpr", "fpr", "ppv", "risk_at_threshold"), 0.4)
-    assert simulated(
-        replace(WORLD, changes=[Change("scores_moved", 7, where=BLACK)]), alerts={"tolerance": tolerance}
-    )["alerts"].is_empty()
+    assert simulated(replace(WORLD, changes=[Change("scores_moved", 7, where=BLACK)]), alerts={"tolerance": tolerance})[
+        "alerts"
+    ].is_empty()
 
 
 def test_scores_alert_at_once_and_the_cause_is_filled_in_later():
@@ -122,18 +117,14 @@ def test_scores_alert_at_once_and_the_cause_is_filled_in_later():
 
 
 def test_an_alert_resolves_after_recovery_and_does_not_reopen():
-    found = one(
-        alerts(Change("scores_moved", 7, 10, BLACK), world=replace(WORLD, periods=22)), subgroup="Black"
-    )
+    found = one(alerts(Change("scores_moved", 7, 10, BLACK), world=replace(WORLD, periods=22)), subgroup="Black")
     assert (found["state"], found["evidence_from"], found["evidence_to"]) == ("resolved", month(7), month(9))
     assert month(10) < found["resolved_period"] <= month(12)
 
 
 def test_an_alert_never_resolves_on_missing_data():
     world = replace(WORLD, periods=14, changes=[Change("scores_moved", 7, 9, BLACK)])
-    found = simulated(world, frame=world.frame().filter((TIME < month(9)) | (pl.col("race") != "Black")))[
-        "alerts"
-    ]
+    found = simulated(world, frame=world.frame().filter((TIME < month(9)) | (pl.col("race") != "Black")))["alerts"]
     assert one(found, kind="fairness", subgroup="Black")["state"] == "open"
 
 
@@ -186,9 +177,7 @@ LATE = TIME >= month(4)
             "(all)",
         ),
         (
-            lambda f: f.with_columns(
-                died=pl.when(~LATE | (pl.col("sex") == "M") | (ROW % 4 > 0)).then("died")
-            ),
+            lambda f: f.with_columns(died=pl.when(~LATE | (pl.col("sex") == "M") | (ROW % 4 > 0)).then("died")),
             "outcome_coverage",
             "F",
         ),
@@ -197,17 +186,14 @@ LATE = TIME >= month(4)
     ],
 )
 def test_a_broken_feed_opens_a_data_alert(edit, topic, subgroup):
-    assert tables_of(edit(SMALL.frame()))["alerts"].filter(kind="data").select(
-        "topic", "subgroup"
-    ).rows() == [(topic, subgroup)]
+    assert tables_of(edit(SMALL.frame()))["alerts"].filter(kind="data").select("topic", "subgroup").rows() == [
+        (topic, subgroup)
+    ]
 
 
 def test_a_period_is_late_only_after_the_grace():
     assert tables_of(SMALL.frame(), "2023-08-07")["alerts"].is_empty()
-    assert (
-        one(tables_of(SMALL.frame(), "2023-08-08")["alerts"])["message"]
-        == "No rows have arrived for July 2023."
-    )
+    assert one(tables_of(SMALL.frame(), "2023-08-08")["alerts"])["message"] == "No rows have arrived for July 2023."
 
 
 def test_a_limit_is_judged_on_the_interval():
@@ -268,17 +254,13 @@ def test_a_shift_in_one_attributes_shares_does_not_alert_on_another():
     frame = world.frame().with_columns(
         sex=pl.when(black).then(pl.when(ROW % 5 > 0).then(pl.lit("F")).otherwise("sex")).otherwise("sex")
     )
-    assert simulated(world, frame=frame.filter((month(7) <= TIME) | ~black | (ROW % 3 == 0)))[
-        "alerts"
-    ].is_empty()
+    assert simulated(world, frame=frame.filter((month(7) <= TIME) | ~black | (ROW % 3 == 0)))["alerts"].is_empty()
 
 
 def test_a_subgroup_that_loses_all_its_positives_is_critical():
     found = simulated(
         WORLD,
-        frame=WORLD.frame().with_columns(
-            died=pl.when(month(9) <= TIME, race="Black").then(0).otherwise("died")
-        ),
+        frame=WORLD.frame().with_columns(died=pl.when(month(9) <= TIME, race="Black").then(0).otherwise("died")),
     )["alerts"]
     assert sorted(found.select("topic", "subgroup", "severity").rows()) == [
         ("change", "Black", "critical"),

@@ -50,9 +50,7 @@ def test_null_nan_and_blank_groups_are_the_missing_subgroup():
         sex=(ROW % 10).replace_strict({0: None, 1: "", 2: "  ", 3: "NaN"}, default=SEXES),
         age=pl.when(ROW % 4 == 0).then(float("nan")).otherwise(1.0),
     )
-    sizes = tables_of(frame, columns={"groups": ["sex", "age"]})["metrics"].filter(
-        span="all", metric="selection_rate"
-    )
+    sizes = tables_of(frame, columns={"groups": ["sex", "age"]})["metrics"].filter(span="all", metric="selection_rate")
     assert sizes.filter(subgroup="(missing)")["denominator"].to_list() == [
         0.4 * FRAME.height,
         0.25 * FRAME.height,
@@ -64,9 +62,9 @@ def test_null_nan_and_blank_groups_are_the_missing_subgroup():
 def test_one_class_or_nobody_flagged_leaves_only_the_undefined_metrics_null():
     def undefined(frame):
         return set(
-            tables_of(frame)["metrics"].filter(
-                span="period", period=month(4), subgroup="F", status="undefined"
-            )["metric"]
+            tables_of(frame)["metrics"].filter(span="period", period=month(4), subgroup="F", status="undefined")[
+                "metric"
+            ]
         )
 
     assert undefined(changed("died", MAY, 0)) & {
@@ -167,13 +165,10 @@ def test_scores_out_of_100_ask_for_the_range():
 
 def test_a_few_bad_rows_are_left_out_and_counted_by_rule():
     bad = {0: None, 1: float("nan"), 2: float("inf"), 3: 1.5, 4: -0.1}
-    frame = FRAME.with_columns(
-        risk=ROW.replace_strict(bad, default=RISK), scored_at=pl.when(ROW != 5).then(TIME)
-    )
+    frame = FRAME.with_columns(risk=ROW.replace_strict(bad, default=RISK), scored_at=pl.when(ROW != 5).then(TIME))
     tables = tables_of(frame)
     assert [
-        failures(tables, rule)
-        for rule in ("score_missing", "score_not_finite", "score_out_of_range", "time_missing")
+        failures(tables, rule) for rule in ("score_missing", "score_not_finite", "score_out_of_range", "time_missing")
     ] == [1, 2, 2, 1]
     assert confusion(tables) == counted_by_hand(FRAME[6:], RISK > 0.3)
     assert tables["alerts"].is_empty()
@@ -221,9 +216,7 @@ def test_zoned_times_fall_in_the_month_of_the_configured_zone(project, kind):
             connection.from_arrow(frame.to_arrow()).create("scores")
     else:
         getattr(frame, f"write_{kind}")(path)
-    assert_same(
-        project.configure(source={"path": path.name}, periods={"timezone": "America/Chicago"}).run(), clean()
-    )
+    assert_same(project.configure(source={"path": path.name}, periods={"timezone": "America/Chicago"}).run(), clean())
 
 
 @pytest.mark.parametrize(
@@ -251,9 +244,7 @@ def test_day_and_month_are_never_guessed():
 )
 def test_column_names_never_change_results(names):
     frame = pl.DataFrame(dict(zip(names, FRAME.select("scored_at", "risk", "died", "sex"), strict=True)))
-    tables = tables_of(
-        frame, columns={"time": names[0], "score": names[1], "outcome": names[2], "groups": [names[3]]}
-    )
+    tables = tables_of(frame, columns={"time": names[0], "score": names[1], "outcome": names[2], "groups": [names[3]]})
     assert tables["metrics"].drop("attribute").equals(clean()["metrics"].drop("attribute"))
 
 
@@ -280,9 +271,7 @@ def test_a_truncated_file_is_named_and_the_last_output_stays(project):
 def test_a_locked_database_is_named(project):
     path = project.folder / "scores.duckdb"
     holder = f"import duckdb; c = duckdb.connect({str(path)!r}); print(flush=True); input()"
-    with subprocess.Popen(
-        [sys.executable, "-c", holder], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as writer:
+    with subprocess.Popen([sys.executable, "-c", holder], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
         writer.stdout.readline()
         message = project.configure(source={"path": path.name, "table": "scores"}).refusal()
         writer.communicate(b"\n")
@@ -297,9 +286,7 @@ def test_an_identifier_as_a_group_is_refused_without_a_value(rows):
 
 
 def test_a_tiny_significant_change_in_millions_of_rows_opens_no_alert():
-    world = World(
-        600_000, 4, groups=SEX, changes=[Change("scores_moved", 3, where={"sex": "F"}, size=-0.035)]
-    )
+    world = World(600_000, 4, groups=SEX, changes=[Change("scores_moved", 3, where={"sex": "F"}, size=-0.035)])
     tables = simulated(world, 3)
     assert one(tables["drift"], subgroup="F", period=month(3))["score_p_value"] < 1e-9
     assert one(tables["drift"], subgroup="F", period=month(3))["cause"] == "stable"

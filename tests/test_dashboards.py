@@ -47,9 +47,7 @@ def test_each_view_has_one_row_for_its_grain_and_no_span(ran):
     assert GRAINS.keys() == views().keys()
     for name, grain in GRAINS.items():
         rows = ran.query(f"from {name}")
-        assert rows.height and rows.select(grain.split()).is_unique().all() and "span" not in rows.columns, (
-            name
-        )
+        assert rows.height and rows.select(grain.split()).is_unique().all() and "span" not in rows.columns, name
 
 
 def test_the_views_show_the_tables_figures(ran):
@@ -82,16 +80,12 @@ def test_files_hold_the_tables_and_text_is_never_a_formula(ran):
     }
     with (ran.output / "export" / "gap_trend.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
-    assert {row["subgroup"] for row in rows} == {"'=1+1"} and min(
-        float(row["difference"] or 0) for row in rows
-    ) < 0
+    assert {row["subgroup"] for row in rows} == {"'=1+1"} and min(float(row["difference"] or 0) for row in rows) < 0
 
 
 @pytest.fixture(scope="module")
 def postgres():
-    found = shutil.which("initdb") or max(
-        map(str, Path("/usr/lib/postgresql").glob("*/bin/initdb")), default=None
-    )
+    found = shutil.which("initdb") or max(map(str, Path("/usr/lib/postgresql").glob("*/bin/initdb")), default=None)
     need(found, "PostgreSQL is not installed.")
     # PostgreSQL refuses to run as root.
     user, port, control = (
@@ -121,7 +115,8 @@ def test_postgresql_gets_every_table_and_view_and_keeps_users_own(ran, postgres,
     assert export(ran, postgres, monkeypatch).status == 0
     with psycopg.connect(postgres, autocommit=True) as connection:
         connection.execute(
-            "create view mine as select * from fairdrift.scorecard; create role analyst; grant select on fairdrift.metrics, fairdrift.fleet to analyst"
+            "create view mine as select * from fairdrift.scorecard; create role analyst; "
+            "grant select on fairdrift.metrics, fairdrift.fleet to analyst"
         )
         assert export(ran, postgres, monkeypatch).status == 0
         for name in (*TABLES, *views()):
@@ -133,7 +128,8 @@ def test_postgresql_gets_every_table_and_view_and_keeps_users_own(ran, postgres,
         ).fetchone() == (True, True)
         # A failure near the end leaves the whole of the last export.
         connection.execute(
-            "update fairdrift.metrics set value = -1; alter table fairdrift.runs add constraint never check (run < 0) not valid"
+            "update fairdrift.metrics set value = -1; alter table fairdrift.runs "
+            "add constraint never check (run < 0) not valid"
         )
         assert export(ran, postgres, monkeypatch).status == 1
         assert connection.execute("select max(value) from fairdrift.metrics").fetchone() == (-1,)
@@ -144,9 +140,7 @@ def test_every_grafana_query_runs_on_the_export(ran, postgres, monkeypatch):
     assert export(ran, postgres, monkeypatch).status == 0
     dashboard = json.loads((ROOT / "dashboards" / "grafana.json").read_text())
     queries = [target["rawSql"] for panel in dashboard["panels"] for target in panel["targets"]]
-    queries += [
-        variable["query"] for variable in dashboard["templating"]["list"] if variable["type"] == "query"
-    ]
+    queries += [variable["query"] for variable in dashboard["templating"]["list"] if variable["type"] == "query"]
     chosen = {"model": "simulated", "version": "(all)", "attribute": "sex", "metric": "tpr"}
     with psycopg.connect(postgres) as connection:
         for query in queries:

@@ -74,9 +74,7 @@ def test_a_receiver_that_was_down_is_told_by_the_next_run_and_its_url_appears_no
         project.run(as_of=month(4))
     assert titles(received) == ["1 opened"]
     assert "SECRET" not in failed.out + failed.err + caplog.text
-    assert not [
-        path for path in project.folder.rglob("*") if path.is_file() and b"SECRET-TOKEN" in path.read_bytes()
-    ]
+    assert not [path for path in project.folder.rglob("*") if path.is_file() and b"SECRET-TOKEN" in path.read_bytes()]
 
 
 def test_a_silence_mutes_delivery_until_it_expires(project, port):
@@ -90,9 +88,7 @@ def test_a_silence_mutes_delivery_until_it_expires(project, port):
 
 
 def test_a_failed_run_is_told_whatever_the_least_severity(project, port):
-    project.write(replace(WORLD, changes=[]).frame()).configure(
-        notify=[HOOK[0] | {"min_severity": "critical"}]
-    )
+    project.write(replace(WORLD, changes=[]).frame()).configure(notify=[HOOK[0] | {"min_severity": "critical"}])
     with webhook(port) as received:
         assert project.run(as_of=month(12))["alerts"]["severity"].to_list() == ["warning"]
         (project.data / "2023-02.parquet").write_bytes(b"PAR1")
@@ -120,4 +116,4 @@ def test_mail_arrives_with_names_as_text(project, monkeypatch):
         server.stop()
     (mail,) = inbox
     assert "1 opened" in mail["Subject"]
-    assert "&lt;b&gt;F&lt;/b&gt;" in mail.get_body(("html",)).get_content()
+    assert mail.get_content_type() == "text/plain" and "For sex = <b>F</b>" in mail.get_content()

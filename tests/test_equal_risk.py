@@ -22,9 +22,7 @@ RISK, WOMEN = pl.col("risk"), {"sex": "F"}
 
 @cache
 def baseline_with(*changes):
-    return simulated(
-        replace(WORLD, changes=[Change(story, 0, where=WOMEN, size=size) for story, size in changes]), 4
-    )
+    return simulated(replace(WORLD, changes=[Change(story, 0, where=WOMEN, size=size) for story, size in changes]), 4)
 
 
 def test_calibration_matches_a_row_level_fit():
@@ -67,9 +65,7 @@ def test_a_gap_with_a_clearly_lower_auc_opens_a_standing_alert():
     noisy = (RISK / (1 - RISK)).log() + pl.Series(np.random.default_rng(0).normal(0, 2, frame.height))
     blurred = RISK.mean().over("sex", (noisy * 2).round())
     alert = one(
-        simulated(WORLD, 4, frame.with_columns(risk=pl.when(sex="F").then(blurred).otherwise(RISK)))[
-            "alerts"
-        ],
+        simulated(WORLD, 4, frame.with_columns(risk=pl.when(sex="F").then(blurred).otherwise(RISK)))["alerts"],
         subgroup="F",
     )
     assert alert["kind"] == "standing_gap" and "less well" in alert["message"]
@@ -128,18 +124,14 @@ def test_each_point_of_a_curve_has_the_rates_of_its_threshold():
     middle = curve.filter(pl.col("threshold").is_between(0.05, 0.6))
     assert (middle["risk"] - middle["threshold"]).abs().max() < 0.03
     adjusted = one(baseline_with()["metrics"], metric="adjusted_tpr", subgroup="F")["value"]
-    assert curve.filter("in_force").select("threshold", "adjusted_tpr").row(0) == pytest.approx(
-        (0.3, adjusted)
-    )
+    assert curve.filter("in_force").select("threshold", "adjusted_tpr").row(0) == pytest.approx((0.3, adjusted))
 
 
 def test_whatif_shows_each_policy_and_changes_nothing(project):
     frame = replace(WORLD, changes=[Change("scores_moved", 0, where=WOMEN)]).frame()
     project.write(frame).run(as_of="2023-05-01")
     before = {path: path.read_bytes() for path in project.folder.rglob("*") if path.is_file()}
-    _, *tables = (
-        command("whatif", project.config, "--threshold", 0.2, "--prevalence", 0.01).out.strip().split("\n\n")
-    )
+    _, *tables = command("whatif", project.config, "--threshold", 0.2, "--prevalence", 0.01).out.strip().split("\n\n")
     assert {path: path.read_bytes() for path in before} == before
 
     def figures(table, sex):
@@ -161,9 +153,7 @@ def test_whatif_shows_each_policy_and_changes_nothing(project):
 @pytest.mark.parametrize("risks", [(0.02, 0.05, 0.12, 0.35, 0.6), (0.05, 0.08, 0.1, 0.5, 0.55)])
 def test_a_few_skewed_tiers_with_equal_risks_have_no_part_from_the_model(risks):
     rng, frame = np.random.default_rng(0), replace(WORLD, cases=25_000).frame()
-    tiers = [
-        rng.choice(risks, frame.height, p=shares) for shares in ([0.5, 0.25, 0.15, 0.07, 0.03], [0.2] * 5)
-    ]
+    tiers = [rng.choice(risks, frame.height, p=shares) for shares in ([0.5, 0.25, 0.15, 0.07, 0.03], [0.2] * 5)]
     score = np.where(frame["sex"] == "M", *tiers)
     tables = simulated(WORLD, 3, frame.with_columns(risk=score, died=rng.random(frame.height) < score))
     gap = one(tables["gaps"], metric="tpr", subgroup="F")

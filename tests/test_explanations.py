@@ -24,9 +24,7 @@ STORIES = (
     "lost_input",
 )
 # Three baseline months, then one month of each story.
-WORLD = World(
-    20_000, 10, groups=SEX, changes=[Change(story, 3 + k, 4 + k) for k, story in enumerate(STORIES)]
-)
+WORLD = World(20_000, 10, groups=SEX, changes=[Change(story, 3 + k, 4 + k) for k, story in enumerate(STORIES)])
 WHEN = {story: month(3 + k) for k, story in enumerate(STORIES)}
 FRAME = WORLD.frame().with_columns(age=pl.int_range(pl.len()) % 80)
 
@@ -55,10 +53,7 @@ def test_causes_are_right_with_evidence_and_seldom_wrong_without():
 
     enough, little = results(5000), results(500)
     assert np.mean([r[name] == right for r in enough for name, (_, right) in SCENARIOS.items()]) >= 0.93
-    assert (
-        np.mean([r[name] not in (SCENARIOS[name][1], "stable", "unclear") for r in little for name in SINGLE])
-        < 0.05
-    )
+    assert np.mean([r[name] not in (SCENARIOS[name][1], "stable", "unclear") for r in little for name in SINGLE]) < 0.05
 
 
 def test_effect_sizes_agree_with_the_rows():
@@ -112,9 +107,7 @@ def test_each_lens_finds_the_factor_that_moved():
         ("negatives", "fpr", "site: mix", "site: within"),
         ("scores_moved", "fpr", "site: within", "site: mix"),
     ):
-        assert abs(part(story, metric, moved)["contribution"]) > 6 * abs(
-            part(story, metric, still)["contribution"]
-        )
+        assert abs(part(story, metric, moved)["contribution"]) > 6 * abs(part(story, metric, still)["contribution"])
         assert part(story, metric, moved)["lower"] * part(story, metric, moved)["upper"] > 0
 
 
@@ -124,9 +117,7 @@ def test_kitagawas_split_matches_a_hand_worked_case():
     rows = [(date(2023, m, 1), 0.2, int(k < died), age) for m, age, n, died in cells for k in range(n)]
     frame = pl.DataFrame(rows, ["scored_at", "risk", "died", "age"], orient="row")
     found = tables_of(frame, "2023-03-01", baseline=1, columns={"groups": ["age"]})["attribution"]
-    parts = [
-        one(found, metric="prevalence", factor=f"age: {name}")["contribution"] for name in ("mix", "within")
-    ]
+    parts = [one(found, metric="prevalence", factor=f"age: {name}")["contribution"] for name in ("mix", "within")]
     assert parts == pytest.approx([0.25 * (0.45 - 0.2), 0.625 * 0.1])
 
 
@@ -139,28 +130,22 @@ def test_the_intervals_of_the_parts_have_the_width_of_their_scatter():
         groups={},
         changes=[Change("negatives", 40), Change("outcomes_moved", 40)],
     )
-    found = tables_of(world.frame(), world=world, baseline=40, columns={"case_mix": ["site"]})[
-        "attribution"
-    ].filter(span="period", status="ok")
+    found = tables_of(world.frame(), world=world, baseline=40, columns={"case_mix": ["site"]})["attribution"].filter(
+        span="period", status="ok"
+    )
     widths = found.group_by("metric", "factor").agg(
         stated=((pl.col("upper") - pl.col("lower")) / 3.92).mean(), seen=pl.col("contribution").std()
     )
     ratios = widths.filter(pl.col("seen") > 0.002).with_columns(ratio=pl.col("stated") / pl.col("seen"))
     assert (
-        ratios.height > 30
-        and ratios["ratio"].median() == pytest.approx(1, abs=0.15)
-        and ratios["ratio"].min() > 0.75
+        ratios.height > 30 and ratios["ratio"].median() == pytest.approx(1, abs=0.15) and ratios["ratio"].min() > 0.75
     )
 
 
 def test_strata_show_a_new_site_and_bands_come_from_the_baseline():
     strata = tables()["strata"].filter(span="period", period=WHEN["negatives"], subgroup="(all)")
-    assert strata.filter(stratum="screening").select("baseline_share", "share").row(0) == pytest.approx(
-        (0, 1 / 3)
-    )
-    assert strata.filter(stratified_by="age")["baseline_share"].to_list() == pytest.approx(
-        [0.2] * 5, abs=0.015
-    )
+    assert strata.filter(stratum="screening").select("baseline_share", "share").row(0) == pytest.approx((0, 1 / 3))
+    assert strata.filter(stratified_by="age")["baseline_share"].to_list() == pytest.approx([0.2] * 5, abs=0.015)
 
 
 @pytest.mark.parametrize(
@@ -176,24 +161,21 @@ def test_estimates_made_without_outcomes_are_right_where_their_assumption_holds(
         assert estimate["value"] == one(tables()["estimates"], assumption=assumption, **key)["value"]
     drift = one(early["drift"], period=WHEN[story])
     assert (drift["status"], drift["cause"]) == ("pending", None)
-    assert (
-        drift["score_drift"]
-        == {"prevalence": "prevalence_possible", "risk_profile": "beyond_prevalence"}[story]
-    )
+    assert drift["score_drift"] == {"prevalence": "prevalence_possible", "risk_profile": "beyond_prevalence"}[story]
 
 
 def test_explain_and_the_alert_say_the_same_thing(project):
     world = replace(WORLD, cases=8000, periods=4, changes=[Change("negatives", 3)])
-    alerts = (
-        project.write(world.frame()).configure(columns={"case_mix": ["site"]}).run(as_of=month(4))["alerts"]
+    alerts = project.write(world.frame()).configure(columns={"case_mix": ["site"]}).run(as_of=month(4))["alerts"]
+    sentence = (
+        "the negatives' scores moved and the positives' did not. "
+        "Meanwhile site = screening grew from 0% to 33% of cases."
     )
-    sentence = "the negatives' scores moved and the positives' did not. Meanwhile site = screening grew from 0% to 33% of cases."
     said = command("explain", project.config, "--metric", "fpr").out
     assert sentence in said and sentence in one(alerts)["message"]
     assert "FPR fell from" in said and "strata of site" in said
     assert (
-        "The gap in TPR to sex = M"
-        in command("explain", project.config, "--attribute", "sex", "--subgroup", "f").out
+        "The gap in TPR to sex = M" in command("explain", project.config, "--attribute", "sex", "--subgroup", "f").out
     )
     for wrong in (
         ("--period", "2023-02"),

@@ -150,19 +150,12 @@ def test_no_id_or_rejected_value_is_written_anywhere(server, project):
     rows.select("id", "died").write_csv(labels)
     project.configure(name="private", source={"path": "data", "where": "cast(id as int) > 0"})
     runs.append(server.run(project))
-    assert [run.returncode for run in runs] == [0, 2, 2] and not any(
-        "Traceback" in run.stderr for run in runs
-    )
+    assert [run.returncode for run in runs] == [0, 2, 2] and not any("Traceback" in run.stderr for run in runs)
     until(lambda: any("fails on some row" in log["message"] for log in server.ask("logs")))
-    said = [run.stdout + run.stderr for run in runs] + [
-        table.write_csv() for table in project.tables().values()
-    ]
+    said = [run.stdout + run.stderr for run in runs] + [table.write_csv() for table in project.tables().values()]
     said += [pl.read_parquet(path).write_csv() for path in project.state.rglob("*.parquet")]
     files = [
-        path
-        for folder in (project.output, project.state, server.home)
-        for path in folder.rglob("*")
-        if path.is_file()
+        path for folder in (project.output, project.state, server.home) for path in folder.rglob("*") if path.is_file()
     ]
     assert any(path.name == "prefect.db" for path in files)
     for text in [*said, *(path.read_bytes().decode("latin-1") for path in files)]:
@@ -175,7 +168,8 @@ def test_dask_gives_the_same_tables_also_when_a_worker_is_killed(server, project
     preload = tmp_path / "fatal.py"
     preload.write_text(
         "import os, signal\nfrom fairdrift.pipeline.count import counter\ncount = counter.count_rows\n"
-        f"def fatal(*given):\n    try:\n        os.mkdir({str(victim)!r})\n    except FileExistsError:\n        return count(*given)\n"
+        f"def fatal(*given):\n    try:\n        os.mkdir({str(victim)!r})\n   "
+        " except FileExistsError:\n        return count(*given)\n"
         "    os.kill(os.getpid(), signal.SIGKILL)\ncounter.count_rows = fatal\n"
     )
     dask, address = [sys.executable, "-m", "dask"], f"tcp://127.0.0.1:{port}"
@@ -212,9 +206,7 @@ def test_a_scheduled_run_fires_and_the_server_stops_on_exit(server):
         deployment["global_concurrency_limit"]["limit"],
     ) == ("America/Chicago", 1)
     until(
-        lambda: any(
-            run["deployment_id"] and run["state_type"] == "COMPLETED" for run in server.ask("flow_runs")
-        ),
+        lambda: any(run["deployment_id"] and run["state_type"] == "COMPLETED" for run in server.ask("flow_runs")),
         180,
     )
     assert server.project.tables()["runs"]["as_of"][0] >= date(2025, 1, 1)

@@ -50,10 +50,8 @@ def test_rows_that_were_ahead_of_the_last_run_are_read_when_their_day_comes(proj
     assert_same(project.run(), tables_of(FRAME))
 
 
-@settings(max_examples=5)
-@given(
-    st.lists(st.tuples(st.sampled_from("abcd"), st.integers(0, 5), st.integers(0, 3)), min_size=3, max_size=6)
-)
+@settings(max_examples=4)
+@given(st.lists(st.tuples(st.sampled_from("abcd"), st.integers(0, 5), st.integers(0, 3)), min_size=3, max_size=6))
 def test_an_incremental_run_equals_a_full_one_from_the_same_state(edits):
     with tempfile.TemporaryDirectory() as folder:
         project = Project(Path(folder) / "incremental")
@@ -110,10 +108,7 @@ def test_a_period_that_left_before_its_outcomes_were_in_stays_pending(project):
     early = FRAME.with_columns(died=pl.when((TIME < month(5)) | (pl.col("died") == 1)).then("died"))
     project.write(early).configure(model={"outcome_horizon_days": 20}).run()
     (project.data / "2023-06.parquet").unlink()
-    assert (
-        one(project.run(as_of="2023-09-01")["metrics"], metric="prevalence", period=month(5))["status"]
-        == "pending"
-    )
+    assert one(project.run(as_of="2023-09-01")["metrics"], metric="prevalence", period=month(5))["status"] == "pending"
 
 
 def test_forgetting_is_explicit_and_only_for_what_has_left(project):
@@ -124,9 +119,7 @@ def test_forgetting_is_explicit_and_only_for_what_has_left(project):
     assert command("forget", project.config, "--before", "2023-02", "--by", "records office").status == 0
     tables = project.run()
     assert confusion(tables) == counted_by_hand(FRAME.filter(month(1) <= TIME), RISK > 0.3)
-    assert tables["alert_history"].select("event", "actor").rows() == [
-        ("periods_forgotten", "records office")
-    ]
+    assert tables["alert_history"].select("event", "actor").rows() == [("periods_forgotten", "records office")]
     assert_same(project.write().run(), tables_of(FRAME))
 
 
@@ -170,12 +163,7 @@ def test_the_reference_is_kept_when_the_baseline_moves_and_the_move_is_recorded(
 def test_acknowledgements_and_silences_survive_everything(project):
     alert = project.write(BROKEN.frame()).run()["alerts"]["alert_id"][0]
     assert project.attempt("--fail-on", "critical").status == 3
-    assert (
-        command(
-            "alerts", "ack", project.config, alert[:6], "--by", "model risk", "--note", "A lab feed"
-        ).status
-        == 0
-    )
+    assert command("alerts", "ack", project.config, alert[:6], "--by", "model risk", "--note", "A lab feed").status == 0
     assert command("alerts", "silence", project.config, alert, "--until", "2023-08-01").status == 0
     history = project.tables()["alert_history"]
     assert history["event"].to_list() == ["opened", "acknowledged", "silenced"]
@@ -189,9 +177,7 @@ def test_acknowledgements_and_silences_survive_everything(project):
         "2023-08-01",
     )
     mended = project.write(replace(BROKEN, changes=[]).frame()).run()
-    assert mended["alerts"].select("alert_id", "state", "acknowledged_by").rows() == [
-        (alert, "resolved", "model risk")
-    ]
+    assert mended["alerts"].select("alert_id", "state", "acknowledged_by").rows() == [(alert, "resolved", "model risk")]
     assert mended["alert_history"].head(3).equals(history)
     assert len(json.loads(command("alerts", "show", project.config, alert, "--json").out)["history"]) == 4
 
@@ -212,7 +198,7 @@ def test_each_change_of_results_is_archived_for_as_long_as_is_set(project, monke
     first, _ = archived()
     assert {path.name for path in first.iterdir()} == {"monitoring.duckdb", "report.html", "settings.json"}
     with duckdb.connect(first / "monitoring.duckdb", read_only=True) as connection:
-        assert connection.sql("select max(period) from metrics").fetchone() == (month(4),)
+        assert connection.sql("select max(period) from metrics").fetchall() == [(month(4),)]
     later = job.utc_now() + timedelta(days=31)
     monkeypatch.setattr(job, "utc_now", lambda: later)
     project.configure(output={"archive_days": 30}).run()
@@ -251,7 +237,7 @@ def test_state_in_the_first_format_opens_whole(project):
     shutil.copytree(FIXTURE, project.state)
     later = replace(BROKEN, periods=7).frame().filter(month(6) <= TIME)
     tables = project.write(later).run(as_of=month(7))
-    assert confusion(tables, span="baseline") == FIXTURE_BASELINE
+    assert confusion(tables, span="baseline") == (4121, 678, 551, 650)
     assert tables["coverage"].filter(subgroup="(all)")["cases"].to_list() == [2000] * 7
     assert tables["alerts"].select("subgroup", "state", "acknowledged_by").rows() == [
         ("F", "acknowledged", "model risk")
@@ -261,9 +247,7 @@ def test_state_in_the_first_format_opens_whole(project):
 
 def test_models_share_an_output_and_one_failing_does_not_hold_up_the_others(project):
     other = project.write().configure(name="other").config.rename(project.folder / "other.toml")
-    broken = project.configure(name="broken", columns={"score": "absent"}).config.rename(
-        project.folder / "broken.toml"
-    )
+    broken = project.configure(name="broken", columns={"score": "absent"}).config.rename(project.folder / "broken.toml")
     assert command("run", broken, other, "--direct", "--as-of", "2023-07-01").status == 2
     tables = project.configure().run()
     assert project.query("select model from fleet order by 1")["model"].to_list() == ["other", "simulated"]

@@ -58,9 +58,7 @@ def test_every_rate_agrees_with_a_row_level_oracle(seed, shape, mean):
             expected = by_rows(rows)
             values = dict(found.select("metric", "value").rows())
             assert {name: values[name] for name in expected} == pytest.approx(expected, abs=1e-8)
-    assert metrics.filter(
-        (pl.col("lower") > pl.col("value")) | (pl.col("upper") < pl.col("value"))
-    ).is_empty()
+    assert metrics.filter((pl.col("lower") > pl.col("value")) | (pl.col("upper") < pl.col("value"))).is_empty()
 
 
 SCORES = {
@@ -79,6 +77,7 @@ SCORES = {
 def test_auc_is_within_a_thousandth_of_exact(kind):
     frame = replace(SMALL, cases=1500).frame().with_columns(risk=SCORES[kind](pl.col("risk")))
     metrics = tables_of(frame)["metrics"]
+    # One value that many cases share can only be told from its few neighbours in the bin on average.
     for key, rows in (
         ({}, frame),
         *(
@@ -90,7 +89,8 @@ def test_auc_is_within_a_thousandth_of_exact(kind):
         ),
     ):
         assert one(metrics, metric="auc", **key)["value"] == pytest.approx(
-            oracle.roc_auc_score(rows["died"], rows["risk"]), abs=0.001
+            oracle.roc_auc_score(rows["died"], rows["risk"]),
+            abs=0.002 if kind == "a default value" and key else 0.001,
         )
         precision = oracle.average_precision_score(rows["died"], rows["risk"])
         assert one(metrics, metric="average_precision", **key)["value"] == pytest.approx(precision, abs=0.005)
@@ -136,9 +136,7 @@ def test_intervals_of_the_other_metrics_cover_the_truth():
         "risk_at_threshold",
     ):
         truth = one(metrics, metric=name)["value"]
-        covered = metrics.filter(metric=name, span="period").select(
-            pl.lit(truth).is_between("lower", "upper").mean()
-        )
+        covered = metrics.filter(metric=name, span="period").select(pl.lit(truth).is_between("lower", "upper").mean())
         assert 0.9 <= covered.item() <= 0.99, name
 
 
@@ -168,9 +166,7 @@ def test_a_score_where_lower_is_riskier_gives_the_same_rates():
 def test_outcome_figures_wait_until_the_horizon_has_passed():
     frame, model = SMALL.frame(), {"outcome_horizon_days": 61}
     # Deaths are known before survivals.
-    early = frame.with_columns(
-        died=pl.when((pl.col("died") == 1) | (pl.col("scored_at") < month(4))).then("died")
-    )
+    early = frame.with_columns(died=pl.when((pl.col("died") == 1) | (pl.col("scored_at") < month(4))).then("died"))
     metrics = tables_of(early, model=model)["metrics"]
     assert (
         metrics.filter(span="period", metric="prevalence", subgroup="F")["status"].to_list()
@@ -187,10 +183,7 @@ def test_outcome_figures_wait_until_the_horizon_has_passed():
         one(tables_of(early, "2023-06-30", model=model)["metrics"], metric="tpr", period=month(3))["status"]
         == "pending"
     )
-    assert (
-        one(tables_of(frame, "2023-09-01", model=model)["metrics"], metric="tpr", period=month(5))["status"]
-        == "ok"
-    )
+    assert one(tables_of(frame, "2023-09-01", model=model)["metrics"], metric="tpr", period=month(5))["status"] == "ok"
 
 
 def test_a_period_that_has_not_ended_is_partial_and_later_rows_are_left_out():
@@ -198,8 +191,7 @@ def test_a_period_that_has_not_ended_is_partial_and_later_rows_are_left_out():
     row = one(tables_of(frame, "2023-06-15")["metrics"], metric="selection_rate", period=month(5))
     assert row["status"] == "partial"
     assert (
-        row["denominator"]
-        == frame.filter(pl.col("scored_at").is_between(month(5), date(2023, 6, 15), "left")).height
+        row["denominator"] == frame.filter(pl.col("scored_at").is_between(month(5), date(2023, 6, 15), "left")).height
     )
 
 
@@ -208,9 +200,7 @@ def test_other_period_lengths_count_their_own_rows(length, every):
     frame = replace(SMALL, periods=30, cases=200).frame()
     metrics = tables_of(frame, "2026-06-01", periods={"length": length})["metrics"]
     found = metrics.filter(span="period", subgroup="(all)", metric="selection_rate").drop_nulls("denominator")
-    expected = (
-        frame.group_by(pl.col("scored_at").dt.truncate(every).dt.date()).len().filter(pl.col("len") > 10)
-    )
+    expected = frame.group_by(pl.col("scored_at").dt.truncate(every).dt.date()).len().filter(pl.col("len") > 10)
     assert dict(found.select("period", "denominator").rows()) == dict(expected.rows())
 
 

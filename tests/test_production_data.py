@@ -38,9 +38,7 @@ def with_events(scores, events, as_of="2024-01-01", horizon=10, keep=None, **out
         return day and datetime(2023, 1, 1, 12) + timedelta(days=day - 1)
 
     tables = tables_of(
-        pl.DataFrame(
-            [(key, at(day), risk) for key, day, risk in scores], ["id", "scored_at", "risk"], orient="row"
-        ),
+        pl.DataFrame([(key, at(day), risk) for key, day, risk in scores], ["id", "scored_at", "risk"], orient="row"),
         as_of,
         pl.DataFrame([(key, at(day)) for key, day in events], ["id", "at"], orient="row"),
         baseline=1,
@@ -56,14 +54,10 @@ def with_events(scores, events, as_of="2024-01-01", horizon=10, keep=None, **out
     return (accuracy["denominator"], prevalence["numerator"], flagged["numerator"]), tables
 
 
-@pytest.mark.parametrize(
-    "ids", [pl.col("id"), pl.col("id").cast(pl.String), pl.col("id").cast(pl.Float64)], ids=str
-)
+@pytest.mark.parametrize("ids", [pl.col("id"), pl.col("id").cast(pl.String), pl.col("id").cast(pl.Float64)], ids=str)
 def test_labels_are_joined_in_passes_and_duplicates_never_multiply_rows(ids, monkeypatch):
     monkeypatch.setattr(cases, "ROWS_PER_PASS", 2000)
-    labels = pl.concat([FRAME, FRAME.head(50), FRAME.head(7).with_columns(pl.col("id") + 10**6)]).select(
-        ids, "died"
-    )
+    labels = pl.concat([FRAME, FRAME.head(50), FRAME.head(7).with_columns(pl.col("id") + 10**6)]).select(ids, "died")
     tables = tables_of(
         FRAME.drop("died"), outcomes_frame=labels, columns=BY_ID, outcomes={"path": "-", "label": "died"}
     )
@@ -103,17 +97,13 @@ def test_an_event_known_only_by_its_day_may_follow_a_score_of_that_day():
 
 def test_scores_and_events_in_different_zones_are_compared_as_instants():
     scores = FRAME.with_columns(TIME.dt.replace_time_zone("UTC"))
-    events = scores.filter(died=1).select(
-        "id", at=(TIME + timedelta(hours=2)).dt.convert_time_zone("America/New_York")
-    )
+    events = scores.filter(died=1).select("id", at=(TIME + timedelta(hours=2)).dt.convert_time_zone("America/New_York"))
     sections = {
         "columns": BY_ID,
         "model": {"outcome_horizon_days": 1},
         "outcomes": {"path": "-", "event_time": "at", "complete_through": date(2023, 8, 1)},
     }
-    assert confusion(tables_of(scores, "2023-07-05", events, **sections)) == counted_by_hand(
-        FRAME, RISK > 0.3
-    )
+    assert confusion(tables_of(scores, "2023-07-05", events, **sections)) == counted_by_hand(FRAME, RISK > 0.3)
     with pytest.raises(InputError, match=r"periods\.timezone"):
         tables_of(FRAME, "2023-07-05", events, **sections)
 
@@ -161,19 +151,14 @@ def test_a_dated_threshold_keeps_the_past_and_alarms_no_one():
         None,
         0.15,
     ]
-    assert (
-        abs(one(tables["attribution"], period=month(7), metric="tpr", factor="positives")["contribution"])
-        < 0.04
-    )
+    assert abs(one(tables["attribution"], period=month(7), metric="tpr", factor="positives")["contribution"]) < 0.04
     assert tables["alerts"].is_empty()
 
 
 def test_a_recorded_decision_replaces_the_threshold():
     overridden = (RISK > 0.3) ^ (ROW % 10 == 0)
     frame = FRAME.with_columns(action=overridden.replace_strict({True: "refer", False: "none"}))
-    tables = tables_of(
-        frame, columns={"decision": "action"}, labels={"flagged": ["refer"], "unflagged": ["none"]}
-    )
+    tables = tables_of(frame, columns={"decision": "action"}, labels={"flagged": ["refer"], "unflagged": ["none"]})
     assert confusion(tables) == counted_by_hand(frame, pl.col("action") == "refer")
     assert one(tables["metrics"], metric="risk_at_threshold")["status"] == "not_applicable"
 
@@ -204,9 +189,9 @@ def test_a_separate_baseline_lets_monitoring_start_in_the_first_month(project):
     validation = replace(SMALL, seed=5).frame().drop("scored_at")
     validation.write_parquet(project.folder / "validation.parquet")
     project.write(replace(SMALL, cases=4000, periods=1).frame().with_columns(RISK / 2))
-    tables = project.configure(
-        periods={"baseline": None}, baseline_source={"path": "validation.parquet"}
-    ).run(as_of=month(1))
+    tables = project.configure(periods={"baseline": None}, baseline_source={"path": "validation.parquet"}).run(
+        as_of=month(1)
+    )
     assert confusion(tables, span="baseline") == counted_by_hand(validation, RISK > 0.3)
     assert one(tables["alerts"], kind="population")["opened_period"] == month(0)
     assert one(tables["metrics"], metric="tpr")["first_period"] == month(0)
@@ -222,17 +207,13 @@ def test_the_mortality_recipe(project):
     rows = World(800, 18, groups=SEX).frame().with_columns(admission_id=ROW, age=10 + ROW % 85)
     days = np.where(rows["died"], rng.integers(0, 183, rows.height), rng.integers(185, 2000, rows.height))
     deaths = rows.select(admission="admission_id", died_on=TIME.dt.date() + pl.duration(days=pl.Series(days)))
-    deaths.filter(pl.col("died_on") <= registry_end).write_csv(
-        project.folder / "deaths.csv", date_format="%d/%m/%Y"
-    )
+    deaths.filter(pl.col("died_on") <= registry_end).write_csv(project.folder / "deaths.csv", date_format="%d/%m/%Y")
     rows.drop("died").write_parquet(project.folder / "admissions.parquet")
     tables = recipe(project, "mortality", "2024-07-01")
     final = rows.filter(TIME < month(9), pl.col("age") >= 18)
     assert tables["runs"]["last_final_period"][0] == month(8)
     assert confusion(tables) == counted_by_hand(final, RISK > 0.3)
-    assert confusion(tables, subgroup="80 and over") == counted_by_hand(
-        final.filter(pl.col("age") >= 80), RISK > 0.3
-    )
+    assert confusion(tables, subgroup="80 and over") == counted_by_hand(final.filter(pl.col("age") >= 80), RISK > 0.3)
     assert tables["alerts"].is_empty()
 
 
@@ -244,26 +225,23 @@ def test_the_sepsis_recipe(project):
         # Onset is at the sixteenth score, when the score jumps: too late to count, as is the hour before.
         values[13:] += 50 * septic
         scores += [
-            (encounter, start + timedelta(minutes=15 * k), value, "FM"[encounter % 2])
-            for k, value in enumerate(values)
+            (encounter, start + timedelta(minutes=15 * k), value, "FM"[encounter % 2]) for k, value in enumerate(values)
         ]
         onsets += [(encounter, start + timedelta(hours=4))] * septic
         truth[2 * septic + (values[: 13 if septic else 24].max() >= 6)] += 1
     pl.DataFrame(scores, ["encounter_id", "scored_at", "score", "sex"], orient="row").write_parquet(
         project.folder / "scores.parquet"
     )
-    pl.DataFrame(
-        [*onsets, (-1, datetime(2024, 3, 10))], ["encounter_id", "onset_at"], orient="row"
-    ).write_parquet(project.folder / "onsets.parquet")
+    pl.DataFrame([*onsets, (-1, datetime(2024, 3, 10))], ["encounter_id", "onset_at"], orient="row").write_parquet(
+        project.folder / "onsets.parquet"
+    )
     assert confusion(recipe(project, "sepsis", "2024-03-11")) == tuple(truth)
 
 
 def test_the_credit_recipe(project):
     regions = {"region": {"north": (0.5, 0), "south": (0.3, 0), "west": (0.2, 1.6)}}
     rows = (
-        World(4000, 12, mean=-2.4, groups=regions)
-        .frame()
-        .with_columns(application_id=ROW, applied_on=TIME.dt.date())
+        World(4000, 12, mean=-2.4, groups=regions).frame().with_columns(application_id=ROW, applied_on=TIME.dt.date())
     )
     score = (560 - 55 * (RISK / (1 - RISK)).log()).round().clip(300, 850)
     rows = rows.with_columns(
@@ -274,24 +252,18 @@ def test_the_credit_recipe(project):
     defaults = rows.filter(died=1, status="approved").select(
         "application_id", defaulted_on=pl.col("applied_on") + timedelta(days=200)
     )
-    pl.concat(
-        [defaults, pl.DataFrame({"application_id": [-1], "defaulted_on": [date(2025, 1, 1)]})]
-    ).write_parquet(project.folder / "defaults.parquet")
+    pl.concat([defaults, pl.DataFrame({"application_id": [-1], "defaulted_on": [date(2025, 1, 1)]})]).write_parquet(
+        project.folder / "defaults.parquet"
+    )
     rows.drop("died", "risk").write_parquet(project.folder / "applications.parquet")
     tables, scored = recipe(project, "credit", "2025-01-02"), rows.filter(pl.col("bureau_score") != 9002)
-    figures = {
-        name: one(tables["metrics"], metric=name) for name in ("tpr", "auc", "selection_rate", "prevalence")
-    }
+    figures = {name: one(tables["metrics"], metric=name) for name in ("tpr", "auc", "selection_rate", "prevalence")}
     assert (figures["tpr"]["status"], figures["auc"]["status"]) == ("not_observable",) * 2
     assert figures["selection_rate"]["value"] == (scored["status"] == "declined").mean()
     assert (figures["prevalence"]["value"], figures["prevalence"]["observed_only"]) == (
         scored.filter(status="approved")["died"].mean(),
         True,
     )
-    assert one(tables["coverage"], subgroup="south", period=month(3))["no_score_rate"] == pytest.approx(
-        0.1, abs=0.02
-    )
+    assert one(tables["coverage"], subgroup="south", period=month(3))["no_score_rate"] == pytest.approx(0.1, abs=0.02)
     assert failures(tables, "invalid_rows") == 0
-    assert tables["alerts"].filter(pl.col("topic") != "volume").select("kind", "subgroup").rows() == [
-        ("limit", "west")
-    ]
+    assert tables["alerts"].filter(pl.col("topic") != "volume").select("kind", "subgroup").rows() == [("limit", "west")]

@@ -60,9 +60,7 @@ def test_compas_gives_propublicas_tables_from_parquet_and_from_duckdb(tmp_path):
 def test_compas_in_early_2014_is_explained_by_lower_scores(project):
     run(project, compas(), "2015-01-01")
     rows = pl.read_parquet(public_data("compas"))
-    before, after = (
-        rows.filter(pl.col("date").dt.truncate("1q") == date(year, 1, 1)) for year in (2013, 2014)
-    )
+    before, after = (rows.filter(pl.col("date").dt.truncate("1q") == date(year, 1, 1)) for year in (2013, 2014))
     assert after.filter(outcome=0)["score"].mean() < before.filter(outcome=0)["score"].mean() - 0.5
     said = command("explain", project.config, "--period", "2014-03", "--span", "last_3").out
     rates = [f"{(part.filter(outcome=0)['score'] >= 5).mean():.1%}" for part in (before, after)]
@@ -73,9 +71,7 @@ def test_compas_in_early_2014_is_explained_by_lower_scores(project):
 def test_deciles_are_cut_alike_by_over_4_and_at_least_5():
     rows, settings = pl.read_parquet(public_data("compas")), compas()
     other = settings | {"model": settings["model"] | {"threshold": 4, "flag_when": ">"}}
-    first, second = (
-        evaluate(rows, each, "2014-04-01")["metrics"].drop("threshold") for each in (settings, other)
-    )
+    first, second = (evaluate(rows, each, "2014-04-01")["metrics"].drop("threshold") for each in (settings, other))
     assert first.equals(second)
     seen = rows.filter(pl.col("date") < date(2014, 4, 1), pl.col("score").is_in([4, 5]))["outcome"].mean()
     assert one(first, metric="risk_at_threshold")["value"] == pytest.approx(seen, abs=0.02)
@@ -97,9 +93,7 @@ def test_one_hospitals_data_gives_its_counts_and_few_alerts(project):
 
 @pytest.mark.parametrize("last_day", ["2013-02-28", "2013-03-31", "2013-06-30"])
 def test_flights_give_their_counts_and_a_handful_of_alerts(project, last_day):
-    tables = run(
-        project, real("flights", ["carrier", "origin"], 0.25, ["2013-01-01", last_day]), "2014-01-01"
-    )
+    tables = run(project, real("flights", ["carrier", "origin"], 0.25, ["2013-01-01", last_day]), "2014-01-01")
     assert confusion(tables) == (164783, 82463, 39642, 40458)
     assert one(tables["metrics"], metric="auc")["value"] == pytest.approx(0.625, abs=0.001)
     assert 1 <= tables["alerts"].height <= 9
@@ -142,8 +136,7 @@ def test_density_ratio_matches_the_authors_package(threshold, published):
     )["metrics"]
     for group, expected in published.items():
         tpr, fpr, ppv, npv = (
-            one(metrics, metric=f"adjusted_{m}", subgroup=group)["value"]
-            for m in ("tpr", "fpr", "ppv", "npv")
+            one(metrics, metric=f"adjusted_{m}", subgroup=group)["value"] for m in ("tpr", "fpr", "ppv", "npv")
         )
         assert (tpr, 1 - fpr, ppv, npv) == pytest.approx(expected, abs=0.002)
 
@@ -156,9 +149,9 @@ def test_a_monthly_replay_from_a_source_that_forgets_ends_as_one_backfill(tmp_pa
     replay, backfill = Project(tmp_path / "replay"), Project(tmp_path / "backfill")
     for today in pl.date_range(date(1989, 7, 1), date(1994, 5, 1), "1mo", eager=True):
         kept = rows.filter(pl.col("date").is_between(today - timedelta(days=400), today, "left"))
-        kept.with_columns(
-            outcome=pl.when(pl.col("outcome_known_date") < today).then("outcome")
-        ).write_parquet(replay.data / "recent.parquet")
+        kept.with_columns(outcome=pl.when(pl.col("outcome_known_date") < today).then("outcome")).write_parquet(
+            replay.data / "recent.parquet"
+        )
         replay.config.write_text(to_toml(settings))
         assert replay.attempt(as_of=today).status == 0
     shutil.copy(public_data("rhc"), backfill.data)

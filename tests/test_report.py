@@ -4,6 +4,7 @@ import shutil
 from contextlib import contextmanager
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 import pytest
 from fairdrift.pipeline.simulate import Change, World
@@ -54,42 +55,37 @@ def choose(page, **choices):
 
 
 def drawn(page, chart, name):
-    return page.evaluate(
-        "([id, name]) => document.getElementById(id).data.find((trace) => trace.name === name).y",
-        [chart, name],
-    )
+    script = "([id, name]) => document.getElementById(id).data.find((trace) => trace.name === name).y"
+    return [np.nan if value is None else value for value in page.evaluate(script, [chart, name])]
 
 
 def test_the_controls_draw_the_tables_figures(browser, project):
     tables = project.write(WORLD.frame()).configure(model={"outcome_horizon_days": 20}).run(as_of=month(8))
     with opened(browser, project) as page:
         assert tables["alerts"]["message"][0] in page.inner_text(".alerts")
-        assert "pending for August 2023" in page.inner_text(
+        assert "pending for August 2023" in page.inner_text(".lead") and "smallest detectable" in page.inner_text(
             ".lead"
-        ) and "smallest detectable" in page.inner_text(".lead")
+        )
         assert page.input_value("#period") == str(month(6))
         for metric, span in (("tpr", "period"), ("auc", "last_3"), ("selection_rate", "last_12")):
             choose(page, metric=metric, span=span)
             key = {"metric": metric, "span": span, "subgroup": "F"}
             assert drawn(page, "rates", "F") == pytest.approx(
-                tables["metrics"].filter(**key)["value"].to_list(), rel=1e-4
+                tables["metrics"].filter(**key)["value"].to_numpy().tolist(), rel=1e-4, nan_ok=True
             )
             assert drawn(page, "gaps", "F") == pytest.approx(
-                tables["gaps"].filter(**key)["difference"].to_list(), rel=1e-4
+                tables["gaps"].filter(**key)["difference"].to_numpy().tolist(), rel=1e-4, nan_ok=True
             )
         choose(page, metric="fpr", span="period", period=month(5), lens="risk profile and calibration")
         key = {"metric": "fpr", "subgroup": "F", "period": month(5)}
-        assert (
-            f"{100 * one(tables['gaps'], **key)['from_model']:+.1f} points from treating"
-            in page.inner_text("#split-takeaway")
+        assert f"{100 * one(tables['gaps'], **key)['from_model']:+.1f} points from treating" in page.inner_text(
+            "#split-takeaway"
         )
         parts = [
             one(tables["attribution"], factor=factor, **key)["contribution"]
             for factor in ("risk_profile", "calibration")
         ]
-        assert page.evaluate("element('waterfall').data[0].y") == pytest.approx(
-            [*parts, sum(parts)], rel=1e-3
-        )
+        assert page.evaluate("element('waterfall').data[0].y") == pytest.approx([*parts, sum(parts)], rel=1e-3)
         assert page.evaluate("element('causes').data[0].text[0]") == ["·", "·", "C", "C", "S"]
         page.fill("#threshold", "20")
         point = tables["curves"].filter(span="period", subgroup="F").row(20, named=True)
@@ -116,9 +112,7 @@ def test_withheld_figures_are_not_in_the_pages_data(browser, project):
         rows = page.evaluate("Object.keys(TABLES).flatMap((name) => select(name, {subgroup: 'X'}))")
         choose(page, subgroup="X")
     assert len(rows) > 500
-    assert {key for row in rows for key, value in row.items() if isinstance(value, int | float)} == {
-        "threshold"
-    }
+    assert {key for row in rows for key, value in row.items() if isinstance(value, int | float)} == {"threshold"}
 
 
 def test_each_model_of_a_shared_output_can_be_chosen(browser, project):

@@ -58,7 +58,7 @@ def arguments(project):
 
 def assert_old_or_new_and_recovers(project):
     tables = project.tables()
-    assert tables["metrics"].filter(status="ok")["period"].max() == month(3 + tables["runs"].height)
+    assert tables["metrics"].filter(status="ok", span="period")["period"].max() == month(3 + tables["runs"].height)
     assert (project.output / "report.html").read_text().endswith("</html>")
     for entry in project.output.glob("archive/*/2*"):
         assert len(list(entry.iterdir())) == 3
@@ -92,10 +92,11 @@ def test_a_run_killed_while_it_writes_the_database_leaves_the_old_one(due):
 @pytest.mark.parametrize("limit", [2_000, 200_000, 2_500_000])
 def test_a_disk_that_fills_leaves_the_last_good_output(due, limit):
     """A limit on the size of files makes writes fail as a full disk does: in the counts, or in the output."""
-    limited = f"import resource, sys; from fairdrift.cli.app import main; resource.setrlimit(resource.RLIMIT_FSIZE, ({limit},) * 2); sys.exit(main())"
-    failed = subprocess.run(
-        [sys.executable, "-B", "-c", limited, *arguments(due)], capture_output=True, text=True
+    limited = (
+        "import resource, sys; from fairdrift.cli.app import main; "
+        f"resource.setrlimit(resource.RLIMIT_FSIZE, ({limit},) * 2); sys.exit(main())"
     )
+    failed = subprocess.run([sys.executable, "-B", "-c", limited, *arguments(due)], capture_output=True, text=True)
     assert failed.returncode == 1 and "Traceback" not in failed.stderr, failed.stderr
     assert os.strerror(errno.EFBIG) in failed.stderr
     assert assert_old_or_new_and_recovers(due) == 1
@@ -122,7 +123,7 @@ def test_a_run_succeeds_while_a_dashboard_holds_the_database(due, read_only):
         if not read_only:
             dashboard.execute("create table scratch as select 1")
         assert subprocess.run([*COMMAND, *arguments(due)], capture_output=True).returncode == 0
-        assert dashboard.sql("select count(*) from runs").fetchone() == (1,)
+        assert dashboard.sql("select count(*) from runs").fetchall() == [(1,)]
     assert due.tables()["runs"].height == 2
 
 
@@ -183,9 +184,9 @@ def test_under_the_strict_level_no_small_count_follows_from_the_published_ones()
     atoms = frame.filter(pl.col("died") == 1, pl.col("risk") > 0.3).group_by("month", "sex", "race").len()
 
     def recoverable(strict):
-        metrics = simulated(
-            world, 3, columns={"intersections": [["sex", "race"]]}, privacy={"strict": strict}
-        )["metrics"].filter(metric="tpr")
+        metrics = simulated(world, 3, columns={"intersections": [["sex", "race"]]}, privacy={"strict": strict})[
+            "metrics"
+        ].filter(metric="tpr")
         sums = np.array(
             [
                 [
@@ -212,9 +213,7 @@ def test_an_alert_on_a_withheld_slice_gives_no_figures():
     late = (pl.col("scored_at") >= month(7)) & (pl.col("sex") == "F")
     tables = simulated(
         world,
-        frame=world.frame().with_columns(
-            died=pl.when(late).then(pl.int_range(pl.len()) % 25 > 0).otherwise("died")
-        ),
+        frame=world.frame().with_columns(died=pl.when(late).then(pl.int_range(pl.len()) % 25 > 0).otherwise("died")),
     )
     assert one(tables["metrics"], metric="prevalence", subgroup="F", period=month(7))["status"] == "too_few"
     assert "%" not in one(tables["alerts"], kind="fairness", subgroup="F")["message"]

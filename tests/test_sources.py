@@ -61,15 +61,11 @@ def test_a_broken_csv_row_is_refused_and_not_quoted(project, at, broken):
 
 
 def test_a_number_that_reads_two_ways_asks_for_the_decimal_mark():
-    frame = FRAME.with_columns(
-        risk=pl.when(pl.col("risk") > 0.3).then(pl.lit("1,250")).otherwise(pl.lit("900"))
-    )
+    frame = FRAME.with_columns(risk=pl.when(pl.col("risk") > 0.3).then(pl.lit("1,250")).otherwise(pl.lit("900")))
     model = {"threshold": 1000, "score_range": [0, 2000]}
     with pytest.raises(InputError, match="two ways"):
         tables_of(frame, model=model)
-    assert confusion(tables_of(frame, model=model, source={"path": "-", "decimal": "."})) == confusion(
-        clean()
-    )
+    assert confusion(tables_of(frame, model=model, source={"path": "-", "decimal": "."})) == confusion(clean())
 
 
 @pytest.mark.parametrize("path", ["data", "data/**/*.parquet", "data/sex=*/*.parquet"])
@@ -94,13 +90,8 @@ def test_a_duckdb_table_view_or_query_is_read_and_left_alone(project, relation):
     before = path.read_bytes()
     assert_same(project.configure(source={"path": path.name, **relation}).run(), clean())
     assert path.read_bytes() == before
-    assert (
-        "Did you mean `scores`" in project.configure(source={"path": path.name, "table": "score"}).refusal()
-    )
-    assert (
-        "one `select`"
-        in project.configure(source={"path": path.name, "query": "drop table scores"}).refusal()
-    )
+    assert "Did you mean `scores`" in project.configure(source={"path": path.name, "table": "score"}).refusal()
+    assert "one `select`" in project.configure(source={"path": path.name, "query": "drop table scores"}).refusal()
 
 
 def test_the_size_of_the_batches_does_not_show(monkeypatch):
@@ -166,9 +157,7 @@ def test_init_proposes_settings_that_run(project):
     project.config.unlink()
     unknown = command("init", project.data, "--output", project.config)
     assert unknown.status == 2 and "--threshold" in unknown.err
-    outcome = command(
-        "init", project.data, "--output", project.config, "--threshold", 0.3, "--horizon-days", 0
-    )
+    outcome = command("init", project.data, "--output", project.config, "--threshold", 0.3, "--horizon-days", 0)
     assert "Guessed that the score is `risk`" in outcome.out
     assert confusion(project.run(), subgroup="F") == confusion(clean(), subgroup="F")
     assert "exists already" in command("init", project.data, "--output", project.config).err
@@ -203,13 +192,15 @@ def test_a_csv_without_a_header_has_none_of_its_values_shown(project):
         assert "no header" in message and "SECRET" not in message
 
 
-def test_pandas_bands_and_offsets_are_read():
+def test_pandas_bands_and_offsets_are_read(project):
     frame = FRAME.to_pandas()
     frame["sex"], frame["scored_at"] = (
         pd.cut(frame["age"], [0, 50, 100]),
         frame["scored_at"].dt.tz_localize("+05:30"),
     )
     tables = tables_of(frame)
+    frame.astype({"sex": str}).to_parquet(project.data / "scores.parquet")
+    assert_same(project.run(), tables)
     assert confusion(tables, subgroup="(0, 50]", period=month(2)) == counted_by_hand(
         FRAME.filter(pl.col("age") <= 50, pl.col("scored_at").dt.month() == 3), pl.col("risk") > 0.3
     )

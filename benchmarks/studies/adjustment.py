@@ -49,9 +49,7 @@ def true_from_model(profile: str, scores: str) -> dict[str, float]:
     def rates(cut: float) -> Array:
         flagged = z > cut
         tp, fp = risk[flagged].sum(), (1 - risk[flagged]).sum()
-        return np.array(
-            [tp / risk.sum(), fp / (1 - risk).sum(), tp / flagged.sum(), (1 - risk[~flagged]).mean()]
-        )
+        return np.array([tp / risk.sum(), fp / (1 - risk).sum(), tp / flagged.sum(), (1 - risk[~flagged]).mean()])
 
     cut = brentq(lambda value: SCORES[scores](np.array(value)) - logit(THRESHOLD), -10, 10)
     return dict(zip(ADJUSTED, rates(cut) - rates(logit(THRESHOLD)), strict=True))
@@ -71,16 +69,14 @@ def trial(
     truth = [draw(rng, n) for draw in PROFILES[profile]]
     days = np.datetime64(world.start) + 7 * np.repeat(np.arange(replicates), cases)
     frame = pl.concat(
-        pl.DataFrame(
-            {"scored_at": days, "risk": expit(scored), "died": rng.random(n) < expit(z)}
-        ).with_columns(group=pl.lit(name))
+        pl.DataFrame({"scored_at": days, "risk": expit(scored), "died": rng.random(n) < expit(z)}).with_columns(
+            group=pl.lit(name)
+        )
         for name, z, scored in (("a", truth[0], truth[0]), ("b", truth[1], SCORES[scores](truth[1])))
     )
     wanted, parts = true_from_model(profile, scores), []
     for estimator in estimators:
-        settings = settings_for(
-            world, 6, THRESHOLD, reference={"group": "a"}, adjustment={"estimator": estimator}
-        )
+        settings = settings_for(world, 6, THRESHOLD, reference={"group": "a"}, adjustment={"estimator": estimator})
         cube = counted(world, settings, frame).cubes[0]
         with quiet():
             figures = measure(cube, Windows(span for span in cube.timeline.spans if span.span == "period"))
@@ -99,9 +95,7 @@ def trial(
                 "metric": name,
                 "truth": wanted[name],
             }
-            parts.append(
-                pl.DataFrame(columns).with_columns(**{key: pl.lit(value) for key, value in labels.items()})
-            )
+            parts.append(pl.DataFrame(columns).with_columns(**{key: pl.lit(value) for key, value in labels.items()}))
     return pl.concat(parts)
 
 
@@ -124,10 +118,7 @@ def main() -> None:
         ],
         (
             [p, s, f"{of(large, 'truth', profile=p, scores=s, metric='tpr'):.3f}"]
-            + [
-                f"{of(large, 'error', profile=p, scores=s, metric='tpr', estimator=name):+.3f}"
-                for name in ESTIMATORS
-            ]
+            + [f"{of(large, 'error', profile=p, scores=s, metric='tpr', estimator=name):+.3f}" for name in ESTIMATORS]
             for p, s in product(PROFILES, SCORES)
         ),
     )

@@ -71,14 +71,10 @@ def power_at_published_size(subgroup: str, metric: str, seed: int) -> tuple[floa
 
     def figure(shift: float) -> float:
         return (
-            expit(z + shift).mean()
-            if metric == "prevalence"
-            else np.average(z - shift > logit(0.15), weights=expit(z))
+            expit(z + shift).mean() if metric == "prevalence" else np.average(z - shift > logit(0.15), weights=expit(z))
         )
 
-    shift = brentq(
-        lambda s: abs(figure(s) - figure(0)) - min(size, 0.999 * figure(0) if metric == "tpr" else 1), 0, 12
-    )
+    shift = brentq(lambda s: abs(figure(s) - figure(0)) - min(size, 0.999 * figure(0) if metric == "tpr" else 1), 0, 12)
     change = (
         Change("outcomes_moved", 6, where=where, size=shift)
         if metric == "prevalence"
@@ -98,9 +94,7 @@ def false_alert_table() -> None:
                 replace(world, periods=baseline + world.periods, seed=seed + 100 * baseline + 1000 * crossed)
                 for seed in range(runs)
             ]
-            months, *opened = np.sum(
-                in_parallel(false_alerts, [(each, baseline, crossed) for each in worlds]), 0
-            )
+            months, *opened = np.sum(in_parallel(false_alerts, [(each, baseline, crossed) for each in worlds]), 0)
             cells.append(f"{opened[fairness_only] / months:.1%}")
         return [label, f"{runs * world.periods:,}", *cells]
 
@@ -165,7 +159,8 @@ def main() -> None:
     ]
     _, alone, resolved = np.array(in_parallel(detection, episodes)).T
     print(
-        f"After a four-month episode: resolved within three months {np.mean(resolved <= 3):.0%}; one alert in all {alone.mean():.0%}.\n"
+        f"After a four-month episode: resolved within three months {np.mean(resolved <= 3):.0%}; "
+        f"one alert in all {alone.mean():.0%}.\n"
     )
     rows = []
     for subgroup, metric in (("Black", "prevalence"), ("Black", "tpr"), ("Other", "prevalence")):
@@ -182,9 +177,7 @@ def main() -> None:
                 f"{opened[stated].mean():.0%}",
             ]
         )
-    print_table(
-        ["Subgroup", "Metric", "Published change", "Found by that metric's test", "Found by any"], rows
-    )
+    print_table(["Subgroup", "Metric", "Published change", "Found by that metric's test", "Found by any"], rows)
 
 
 if __name__ == "__main__":

@@ -35,9 +35,7 @@ FAMILIAR: list[tuple[Shape, float]] = [("normal", 1.2)]
 UNFAMILIAR: list[tuple[Shape, float]] = [("skewed", 1.0), ("two_humped", 1.35), ("normal", 1.6)]
 
 
-def compare(
-    cases: int, prevalence: float, shape: Shape, spread: float, scale: float, seed: int
-) -> Comparison:
+def compare(cases: int, prevalence: float, shape: Shape, spread: float, scale: float, seed: int) -> Comparison:
     """One baseline, then one period of each scenario. A negative `scale` turns the shifts round."""
     changes = [
         Change(
@@ -52,13 +50,9 @@ def compare(
         for story, size in stories.items()
     ]
     mean = mean_for(prevalence, shape, spread)
-    world = World(
-        cases, BASELINE + len(SCENARIOS), mean=mean, spread=spread, shape=shape, groups={}, seed=seed
-    )
+    world = World(cases, BASELINE + len(SCENARIOS), mean=mean, spread=spread, shape=shape, groups={}, seed=seed)
     world = replace(world, changes=changes)
-    cube = counted(world, settings_for(world, BASELINE, round(float(expit(mean + 0.75 * spread)), 3))).cubes[
-        0
-    ]
+    cube = counted(world, settings_for(world, BASELINE, round(float(expit(mean + 0.75 * spread)), 3))).cubes[0]
     return Comparison(cube, [(period,) for period in range(BASELINE, world.periods)], slice(0, 1))
 
 
@@ -73,8 +67,7 @@ def estimate_errors(*setting: object) -> np.ndarray:
     """By [assumption, metric, scenario]: the estimate less what the outcomes then showed."""
     comparison = compare(*setting)
     seen = {
-        name: comparison.auc()[1] if name == "auc" else rate_of(name, comparison.now.confusion)
-        for name in ESTIMATED
+        name: comparison.auc()[1] if name == "auc" else rate_of(name, comparison.now.confusion) for name in ESTIMATED
     }
     estimates = comparison.estimates.same_calibration(), comparison.estimates.same_classes()
     return np.array([[(each[name].value - seen[name])[0] for name in ESTIMATED] for each in estimates])
@@ -88,8 +81,7 @@ def study(
     repeats: int,
 ) -> list[dict[str, str]]:
     grid = [
-        (n, p, *shape, scale)
-        for n, p, shape, scale, _ in product(cases, prevalences, shapes, scales, range(repeats))
+        (n, p, *shape, scale) for n, p, shape, scale, _ in product(cases, prevalences, shapes, scales, range(repeats))
     ]
     return in_parallel(causes, [(*setting, 1000 + seed) for seed, setting in enumerate(grid)])
 
@@ -98,12 +90,7 @@ def scores(results: list[dict[str, str]]) -> list[str]:
     def share(names: list[str], wrong: bool = False) -> float:
         pairs = [(result[name], SCENARIOS[name][1]) for result in results for name in names]
         return float(
-            np.mean(
-                [
-                    found not in (right, "unclear", "stable") if wrong else found == right
-                    for found, right in pairs
-                ]
-            )
+            np.mean([found not in (right, "unclear", "stable") if wrong else found == right for found, right in pairs])
         )
 
     lost = np.mean([result["an input is lost"] == "case_mix" for result in results])
@@ -121,9 +108,7 @@ def main() -> None:
     studies = {
         "5,000 cases, prevalence 20%, familiar shape": study([5000], [0.2], FAMILIAR, [1], 200),
         "The same, other shapes": study([5000], [0.18, 0.22], UNFAMILIAR, [1], 35),
-        "The same, changes 1.5 times as large or reversed": study(
-            [5000], [0.2], FAMILIAR + UNFAMILIAR, [1.5, -1], 20
-        ),
+        "The same, changes 1.5 times as large or reversed": study([5000], [0.2], FAMILIAR + UNFAMILIAR, [1.5, -1], 20),
         "500,000 cases, all shapes": study([500_000], [0.2], FAMILIAR + UNFAMILIAR, [1], 3),
         "5,000 cases, prevalence 40%": study([5000], [0.4], FAMILIAR + UNFAMILIAR, [1], 25),
         "5,000 cases, prevalence 2% and 5%": study([5000], [0.02, 0.05], FAMILIAR + UNFAMILIAR, [1], 25),
@@ -148,9 +133,7 @@ def main() -> None:
     )
     grid = product([0.05, 0.2, 0.4], FAMILIAR + UNFAMILIAR, range(3))
     errors = np.array(
-        in_parallel(
-            estimate_errors, [(50_000, p, *shape, 1, seed) for seed, (p, shape, _) in enumerate(grid)]
-        )
+        in_parallel(estimate_errors, [(50_000, p, *shape, 1, seed) for seed, (p, shape, _) in enumerate(grid)])
     )
     holds = {
         "same_calibration": ("no change", "risk profile moves"),

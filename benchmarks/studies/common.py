@@ -30,8 +30,7 @@ def settings_for(world: World, baseline: int, threshold: float = 0.3, **sections
         "periods": {"length": world.length, "baseline": [world.start, last]},
     }
     return usual | {
-        name: usual[name] | more if isinstance(usual.get(name), dict) else more
-        for name, more in sections.items()
+        name: usual[name] | more if isinstance(usual.get(name), dict) else more for name, more in sections.items()
     }
 
 

@@ -38,9 +38,7 @@ def _alert(replay: Replay, incident: Incident) -> Alert:
         topic="change",
         attribute=cube.slices[row].attribute,
         subgroup=cube.slices[row].subgroup,
-        severity="critical"
-        if cause in ("calibration", "mixed") or account.detail == LOST_INPUT
-        else "warning",
+        severity="critical" if cause in ("calibration", "mixed") or account.detail == LOST_INPUT else "warning",
         cause=cause,
         message=f"{_figures(replay, incident, window, bool(final))} {sentence}",
         echoes="; ".join(echoes) or None,
@@ -64,7 +62,7 @@ def _figures(replay: Replay, incident: Incident, window: Window, final: bool) ->
     detector, reference = replay.detector(line.cut(window)), cube.reference[row]
     change = detector.evidence([window], final).change
     before, after = change.base.value[:, 0], change.now.value[:, 0]
-    hidden = [flags.any(1) for flags in withheld(cube, [line.baseline, window])]
+    hidden = [flags.max(1) for flags in withheld(cube, [line.baseline, window])]
     names = [name for name in _TELLING if WATCHED.index(name) in incident.metrics]
 
     def shown(name: str, rows: list[int]) -> bool:
@@ -73,7 +71,7 @@ def _figures(replay: Replay, incident: Incident, window: Window, final: bool) ->
 
     # One of the metrics that showed the incident, then whichever other figure has moved furthest.
     clear = change.delta[row, 0] ** 2 > 9 * change.variance[row, 0]
-    moves = dict(
+    moves: dict[str, float] = dict(
         zip(WATCHED, np.nan_to_num(np.abs(after - before)[row] / detector.tolerance[row, 0]), strict=True)
     )
     told = sorted((name for name in names if shown(name, [row])), key=lambda name: moves[name] < 1)[:1]
@@ -83,14 +81,12 @@ def _figures(replay: Replay, incident: Incident, window: Window, final: bool) ->
         if name not in told and shown(name, [row]) and clear[WATCHED.index(name)] and moves[name] >= 1
     ]
     told += [max(others, key=lambda name: moves[name])] if told and others else []
-    opening = (
-        f"For {cube.slices[row]} in {line.calendar.stretch(line.starts[window[0]], line.starts[window[-1]])},"
-    )
+    opening = f"For {cube.slices[row]} in {line.calendar.stretch(line.starts[window[0]], line.starts[window[-1]])},"
     if not told:
-        return f"{opening} {METRICS[names[0]].label} moved from the baseline; the figures rest on too few cases to show."
-    clauses = [
-        moved(name, before[row, WATCHED.index(name)], after[row, WATCHED.index(name)]) for name in told
-    ]
+        return (
+            f"{opening} {METRICS[names[0]].label} moved from the baseline; the figures rest on too few cases to show."
+        )
+    clauses = [moved(name, before[row, WATCHED.index(name)], after[row, WATCHED.index(name)]) for name in told]
     text = f"{opening} {' and '.join(clauses)}."
     if row != EVERYONE and reference == row:
         return f"{text} This is the reference, so the other subgroups' gaps moved with it."

@@ -28,7 +28,10 @@ def feed_alerts(feed: Feed) -> Iterator[Alert]:
     for episode in episodes((period, period, feed.is_invalid(period)) for period in complete):
         stretch = calendar.stretch(episode.bad[0], episode.bad[-1])
         rows = sum(feed.rows[period] for period in episode.bad)
-        message = f"Too many rows are invalid in {stretch}, so no figure uses them. Of {rows:,} rows: {feed.faults(list(episode.bad))}"
+        message = (
+            f"Too many rows are invalid in {stretch}, so no figure uses them. "
+            f"Of {rows:,} rows: {feed.faults(list(episode.bad))}"
+        )
         yield Alert(name, "data", "invalid_rows", message, **episode.dates())
     if complete and feed.is_invalid(None):
         message = f"Too many rows belong to no period. Of {feed.total:,} rows: {feed.faults([None])}"
@@ -37,9 +40,7 @@ def feed_alerts(feed: Feed) -> Iterator[Alert]:
     waiting = [period for period in complete if feed.outcomes_until < feed.due(period) <= feed.as_of]
     source = feed.settings.outcomes
     if source and waiting and (feed.as_of - feed.outcomes_until).days > source.stalled_after_days:
-        noticed = max(
-            feed.due(waiting[0]), feed.outcomes_until + timedelta(days=source.stalled_after_days + 1)
-        )
+        noticed = max(feed.due(waiting[0]), feed.outcomes_until + timedelta(days=source.stalled_after_days + 1))
         reach = (
             f"is complete only through {feed.outcomes_until - timedelta(days=1)}"
             if feed.outcomes_until.year > 1
@@ -63,9 +64,7 @@ def _volume_alerts(feed: Feed, latest: date) -> Iterator[Alert]:
         feed.periods[0],
         calendar.start(calendar.index(feed.periods[0]) + 3),
     )
-    usual = median(
-        [feed.rows[period] for period in feed.periods if calendar.floor(first) <= period <= last] or [0]
-    )
+    usual = median([feed.rows[period] for period in feed.periods if calendar.floor(first) <= period <= last] or [0])
     grace = timedelta(days=settings.alerts.late_after_days)
 
     def judge(period: date) -> tuple[date, date, bool | None]:
@@ -77,24 +76,19 @@ def _volume_alerts(feed: Feed, latest: date) -> Iterator[Alert]:
         return period, period, period > last and rows < _THIN * usual and usual - rows > _SURE * usual**0.5
 
     start = calendar.index(max(first, feed.periods[0]))
-    for episode in episodes(
-        judge(calendar.start(index)) for index in range(start, calendar.index(latest) + 1)
-    ):
-        empty, thin = (
-            [period for period in episode.bad if (period in feed.rows) == has] for has in (False, True)
-        )
+    for episode in episodes(judge(calendar.start(index)) for index in range(start, calendar.index(latest) + 1)):
+        empty, thin = ([period for period in episode.bad if (period in feed.rows) == has] for has in (False, True))
         sentences = []
         if thin:
             fewest = min(feed.rows[period] for period in thin)
             sentences.append(
-                f"Volume fell to as few as {fewest:,} rows a period in {calendar.stretch(thin[0], thin[-1])}, from a usual {usual:,.0f}."
+                f"Volume fell to as few as {fewest:,} rows a period in "
+                f"{calendar.stretch(thin[0], thin[-1])}, from a usual {usual:,.0f}."
             )
         if empty:
             stretch = calendar.stretch(empty[0], empty[-1])
             every = calendar.index(empty[-1]) - calendar.index(empty[0]) < len(empty)
-            sentences.append(
-                f"No rows have arrived for {stretch if every else f'{len(empty)} periods in {stretch}'}."
-            )
+            sentences.append(f"No rows have arrived for {stretch if every else f'{len(empty)} periods in {stretch}'}.")
         yield Alert(settings.name, "data", "volume", " ".join(sentences), **episode.dates())
 
 
@@ -105,15 +99,11 @@ class SliceChecks:
         self.cube, self.line = cube, cube.timeline
         self.base = list(self.line.baseline)
         self.hidden = withheld(cube, [(position,) for position in range(len(self.line.starts))])[1]
-        sides = {None: ("tp", "fp", "fn", "tn"), "flagged": ("fn", "tn"), "unflagged": ("tp", "fp")}[
-            cube.unseen
-        ]
+        sides = {None: ("tp", "fp", "fn", "tn"), "flagged": ("fn", "tn"), "unflagged": ("tp", "fp")}[cube.unseen]
         unknown = {None: ("fu", "uu"), "flagged": ("uu",), "unflagged": ("fu",)}[cube.unseen]
         self.seen = total(cube.periods.confusion, sides)
         self.could_be_seen = self.seen + total(cube.periods.confusion, unknown)
-        self.usual_coverage = (
-            self.seen[EVERYONE, self.base].sum() / self.could_be_seen[EVERYONE, self.base].sum()
-        )
+        self.usual_coverage = self.seen[EVERYONE, self.base].sum() / self.could_be_seen[EVERYONE, self.base].sum()
         z = _shortfall(
             self.seen[EVERYONE],
             self.could_be_seen[EVERYONE],
@@ -143,13 +133,9 @@ class SliceChecks:
         cube, line = self.cube, self.line
         positions = line.window(judged & line.complete & ~line.external & (line.final | (not outcomes)))
         starts = [line.starts[position] for position in positions]
-        when = [
-            line.calendar.latest_complete(line.feed.due(start)) if outcomes else start for start in starts
-        ]
+        when = [line.calendar.latest_complete(line.feed.due(start)) if outcomes else start for start in starts]
         for episode in episodes(zip(starts, when, bad[list(positions)].tolist(), strict=True)):
-            message = tell(
-                line.calendar.stretch(episode.bad[0], episode.bad[-1]), line.starts.index(episode.bad[-1])
-            )
+            message = tell(line.calendar.stretch(episode.bad[0], episode.bad[-1]), line.starts.index(episode.bad[-1]))
             yield Alert(
                 cube.settings.name,
                 "data",
@@ -169,9 +155,7 @@ class SliceChecks:
             & (before < now / 10)
             & (np.minimum(cases, now * in_base[EVERYONE]) >= _SIZEABLE_CASES)
         )
-        gone = (
-            (before >= _SIZEABLE_SHARE) & (now < before / 10) & (before * cases[EVERYONE] >= _SIZEABLE_CASES)
-        )
+        gone = (before >= _SIZEABLE_SHARE) & (now < before / 10) & (before * cases[EVERYONE] >= _SIZEABLE_CASES)
         for name in cube.settings.columns.groups:
             for row in cube.attributes[name].tolist():
                 judged = self.line.after & cube.counted[row] & cube.counted[row, self.base].all()
@@ -180,7 +164,10 @@ class SliceChecks:
                     (
                         "new_subgroup",
                         new,
-                        "{} has a sizeable share of the cases in {}, but the baseline has few or none to compare it with.",
+                        (
+                            "{} has a sizeable share of the cases in {}, but the "
+                            "baseline has few or none to compare it with."
+                        ),
                     ),
                     (
                         "vanished_subgroup",
@@ -214,18 +201,22 @@ class SliceChecks:
 
         for row in np.flatnonzero(clearest.any(1)).tolist():
             judged = (
-                (self.could_be_seen[row] > 0)
-                & (clearest[row] | (z[row] < _SURE / 2))
-                & (line.after | line.in_baseline)
+                (self.could_be_seen[row] > 0) & (clearest[row] | (z[row] < _SURE / 2)) & (line.after | line.in_baseline)
             )
 
             def lagging(stretch: str, position: int, row: int = row) -> str:
-                return f"In {stretch}, {known(row, position)} of the cases with {cube.slices[row]} have an outcome, less than of the others, so their figures may not be comparable."
+                return (
+                    f"In {stretch}, {known(row, position)} of the cases with {cube.slices[row]} have an "
+                    "outcome, less than of the others, so their figures may not be comparable."
+                )
 
             yield from self._alerts("outcome_coverage", row, clearest[row], judged, True, lagging)
 
         def fell(stretch: str, position: int) -> str:
-            return f"In {stretch}, {known(EVERYONE, position)} of the cases have an outcome, against {self.usual_coverage:.0%} in the baseline."
+            return (
+                f"In {stretch}, {known(EVERYONE, position)} of the cases have an "
+                f"outcome, against {self.usual_coverage:.0%} in the baseline."
+            )
 
         yield from self._alerts(
             "outcome_coverage",
@@ -247,13 +238,14 @@ class SliceChecks:
             absent, expected = classes[..., kind] == 0, known * usual[:, kind, None]
             for row in rows:
                 # A class that everyone lacks is told once.
-                bad = (
-                    absent[row] & (expected[row] >= _EXPECTED_CASES) & (~absent[EVERYONE] | (row == EVERYONE))
-                )
+                bad = absent[row] & (expected[row] >= _EXPECTED_CASES) & (~absent[EVERYONE] | (row == EVERYONE))
                 judged = self.line.after & self.line.baseline_final & self.trusted & (bad | ~absent[row])
 
                 def tell(stretch: str, _: int, name: str = name, row: int = row) -> str:
-                    return f"There are no {name} for {cube.slices[row]} in {stretch}, so some figures are undefined. Check how outcomes are recorded."
+                    return (
+                        f"There are no {name} for {cube.slices[row]} in {stretch}, so some "
+                        "figures are undefined. Check how outcomes are recorded."
+                    )
 
                 if bad.any():
                     yield from self._alerts(f"no_{name}", row, bad, judged, True, tell)

@@ -130,9 +130,7 @@ class Evidence:
         for row in known:
             if row != EVERYONE:
                 rest = self._rest(delta, np.where(aside, np.inf, variance))[0][row]
-                echo = self._echo(
-                    row, (delta[row] - np.nan_to_num(rest)) * np.isfinite(variance[row]) * ~aside[row]
-                )
+                echo = self._echo(row, (delta[row] - np.nan_to_num(rest)) * np.isfinite(variance[row]) * ~aside[row])
                 echo[row] = 0
                 delta, slack = delta - echo, slack + _ECHO_SLACK * np.abs(echo)
                 aside |= self.shared[:, row, :, None] >= _NESTED
@@ -151,9 +149,7 @@ class Evidence:
         margin = slack + detector.common_slack * np.maximum(np.nan_to_num(common), 0)
         z = np.nan_to_num((np.abs(contrast) - margin) / np.sqrt(total))
         critical = _critical(detector.alpha_gap, detector.of_subgroups, added * (1 + rest_added), total)
-        contrast[EVERYONE], total[EVERYONE], z[EVERYONE], critical[EVERYONE] = self._everyone(
-            delta, variance, slack
-        )
+        contrast[EVERYONE], total[EVERYONE], z[EVERYONE], critical[EVERYONE] = self._everyone(delta, variance, slack)
         size = detector.size(change, contrast)
         matters = (size >= detector.tolerance) & (size > 0)
         return Tests(delta, variance, contrast, total, z, critical, matters)
@@ -179,9 +175,7 @@ class Evidence:
         weight = 1 / variance
         others = [np.zeros(delta.shape) for _ in range(3)]
         for rows in self.detector.cube.attributes.values():
-            for out, values in zip(
-                others, (weight[rows], weight[rows] * delta[rows], weight[rows] ** 2), strict=True
-            ):
+            for out, values in zip(others, (weight[rows], weight[rows] * delta[rows], weight[rows] ** 2), strict=True):
                 out[rows] = values.sum(0) - values
         whole = np.where(others[0] > 1e-9 * weight, others[0], 0)
         return (
@@ -222,10 +216,7 @@ class Evidence:
         )
         # Where every subgroup of an attribute has its own incident, those account for everyone.
         untested = np.isinf(self.change.variance)
-        spent = [
-            np.isinf(variance[rows]).all(0) & ~untested[rows].all(0)
-            for rows in detector.cube.attributes.values()
-        ]
+        spent = [np.isinf(variance[rows]).all(0) & ~untested[rows].all(0) for rows in detector.cube.attributes.values()]
         agreed = ~((z > 0).any(0) & (z < 0).any(0)) & ~np.any(spent[1:], 0)
         critical = _critical(detector.alpha_everyone, detector.of_everyone, added, total)
         return np.nan_to_num(mean) * agreed, total, np.nan_to_num(least) * agreed, critical

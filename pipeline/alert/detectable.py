@@ -39,9 +39,9 @@ def detectable_table(detector: Detector) -> Iterator[pl.DataFrame]:
         for name, length in SPAN_LENGTHS.items()
     ]
     cases = cube.periods.cases
-    volume = (cases[:, list(recent)].mean(1) / cases[:, list(line.baseline)].sum(1))[
-        :, None, None
-    ] * np.array(lengths)[:, None]
+    volume = (cases[:, list(recent)].mean(1) / cases[:, list(line.baseline)].sum(1))[:, None, None] * np.array(lengths)[
+        :, None
+    ]
     rise, fall = (_smallest(detector, volume, lengths, sign) for sign in (1, -1))
     if cube.scoring.sign < 0:
         score = WATCHED.index("mean_score")
@@ -78,9 +78,7 @@ def _smallest(detector: Detector, volume: Array, lengths: list[int], sign: int) 
         shift = sign * size
         of_rate = rate_change(base.value, base.n, expit(base.x + shift), now.n)[1]
         error = np.sqrt(np.where(IS_RATE, of_rate, change.variance) + others)
-        beyond_tolerance = (size > _POWER * error) & (
-            moved(shift - sign * _POWER * error) >= detector.tolerance
-        )
+        beyond_tolerance = (size > _POWER * error) & (moved(shift - sign * _POWER * error) >= detector.tolerance)
         return (size >= (still.critical + _POWER) * error) & beyond_tolerance
 
     is_auc = np.array(WATCHED) == "auc"

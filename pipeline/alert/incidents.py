@@ -56,11 +56,7 @@ class Incident:
         self.recovery = max(0, self.recovery + ((seen - offset) ** 2 - seen**2) / (2 * variance))
         self.quiet.append(seen)
         remains = np.mean(self.quiet) * np.sign(offset)
-        if (
-            matters
-            and len(self.quiet) >= RECOVERY_PERIODS
-            and remains > 2 * np.sqrt(variance / len(self.quiet))
-        ):
+        if matters and len(self.quiet) >= RECOVERY_PERIODS and remains > 2 * np.sqrt(variance / len(self.quiet)):
             # Smaller than it was, but still there.
             self.offset, self.affected_periods, self.recovery = float(np.mean(self.quiet)), len(self.quiet), 0
         elif not self.recovery:
@@ -91,9 +87,7 @@ class Replay:
         self.detector = cache(lambda cut: Detector(cube, cut))
         self.incidents: list[Incident] = []
         depth = {name: len(parts) for name, parts in cube.settings.columns.attributes.items()}
-        self.penalty = np.array(
-            [_INTERSECTION_PENALTY * (depth.get(one.attribute, 1) - 1) for one in cube.slices]
-        )
+        self.penalty = np.array([_INTERSECTION_PENALTY * (depth.get(one.attribute, 1) - 1) for one in cube.slices])
 
     def run(self) -> list[Incident]:
         for step in self._steps():
@@ -115,15 +109,9 @@ class Replay:
         line, position = self.line, step.position
         # What a resolved incident's periods showed is spent: no later window reaches back to them.
         floor = max((i.last + 1 for i in self.incidents if i.resolved and i.last < position), default=0)
-        among = (
-            line.after
-            & (np.arange(line.after.size) >= floor)
-            & ((line.final & self.trusted) | (not step.outcomes))
-        )
+        among = line.after & (np.arange(line.after.size) >= floor) & ((line.final & self.trusted) | (not step.outcomes))
         windows = list(
-            dict.fromkeys(
-                line.window(among & line.last(length, position)) for length in SPAN_LENGTHS.values()
-            )
+            dict.fromkeys(line.window(among & line.last(length, position)) for length in SPAN_LENGTHS.values())
         )
         evidence = self.detector(line.cut((position,))).evidence(windows, step.outcomes)
         now = line.calendar.latest_complete(step.day)
@@ -150,9 +138,7 @@ class Replay:
             incident.last, incident.recovery, incident.quiet = position, 0, []
         elif step.metrics[incident.lead] and np.isfinite(tests.variance[row, 0, incident.lead]):
             latest = (row, 0, incident.lead)
-            if incident.recovers(
-                position, tests.contrast[latest], tests.variance[latest], tests.matters[latest]
-            ):
+            if incident.recovers(position, tests.contrast[latest], tests.variance[latest], tests.matters[latest]):
                 incident.resolved = now
 
     def _open(self, evidence: Evidence, known: list[int], step: _Step, now: date) -> Incident | None:
@@ -183,14 +169,11 @@ class Replay:
         strength = np.sort(gain, -1)[..., -3:].mean(-1).max(-1) - self.penalty
         # A slice just short of its own limit can still be the better account of another's signal.
         near = ((tests.z >= tests.critical - 1) & tests.matters & signal.any(0)).any((1, 2))
-        candidates = signal.any((1, 2)) | near
+        candidates = np.array(signal.any((1, 2)) | near)
         candidates[EVERYONE] = False
         row = int(np.where(candidates, strength, -np.inf).argmax())
         signal[row] |= (
-            (tests.z[row] >= tests.critical[row] - 1)
-            & tests.matters[row]
-            & signal.any(0)
-            & ~signal[row].any()
+            (tests.z[row] >= tests.critical[row] - 1) & tests.matters[row] & signal.any(0) & ~signal[row].any()
         )
         return row
 
@@ -212,12 +195,7 @@ class Replay:
             moved = (change.delta**2 > 9 * change.variance) & (
                 detector.size(change, change.delta) >= detector.tolerance
             )
-            alike = (
-                moved
-                & signal
-                & (change.delta * tests.contrast[row] > 0)
-                & (evidence.shared[:, row, :, None] > 0)
-            )
+            alike = moved & signal & (change.delta * tests.contrast[row] > 0) & (evidence.shared[:, row, :, None] > 0)
             incident.echoes |= set(np.flatnonzero(alike.any((1, 2))).tolist()) - {row}
 
 

@@ -25,9 +25,7 @@ def _figure(layout: Layout, figures: Figures, limit: Limit) -> tuple[Figure, Arr
     """The figure by [slice, span], where it can be judged, and where it may be shown."""
     cube, name = layout.cube, "selection_rate" if limit.metric == IMPACT_RATIO else limit.metric
     figure, status = spread_out(layout, METRICS[name], figures.metrics.get(name))
-    judged = np.isin(status, (Status.ok, Status.too_few)) & (
-        layout.windows.status(METRICS[name].outcomes) == Status.ok
-    )
+    judged = np.isin(status, (Status.ok, Status.too_few)) & (layout.windows.status(METRICS[name].outcomes) == Status.ok)
     if figure.status is not None:
         judged &= figure.status == Status.ok
     shown = status == Status.ok
@@ -54,9 +52,7 @@ def _alerts(layout: Layout, figures: Figures, limit: Limit) -> Iterator[Alert]:
     ]
     columns = {start: [place[name, start] for name in SPAN_LENGTHS] for start in periods}
     bounds = " and ".join(
-        f"{words} {value:g}"
-        for words, value in (("at least", limit.min), ("at most", limit.max))
-        if value is not None
+        f"{words} {value:g}" for words, value in (("at least", limit.min), ("at most", limit.max)) if value is not None
     )
 
     def breach(row: int, start: date) -> int | None:
@@ -87,14 +83,8 @@ def _alerts(layout: Layout, figures: Figures, limit: Limit) -> Iterator[Alert]:
                 show(part[row, column]) if np.isfinite(part[row, column]) else "unbounded"
                 for part in (figure.value, figure.lower, figure.upper)
             )
-            label = (
-                metric.label if metric else f"the adverse impact ratio to {cube.slices[cube.reference[row]]}"
-            )
-            was = (
-                f"was {value} (95% interval {lower} to {upper}), outside"
-                if shown[row, column]
-                else "was outside"
-            )
+            label = metric.label if metric else f"the adverse impact ratio to {cube.slices[cube.reference[row]]}"
+            was = f"was {value} (95% interval {lower} to {upper}), outside" if shown[row, column] else "was outside"
             stretch = line.calendar.stretch(spans[column].first_period, spans[column].period)
             yield Alert(
                 model=cube.settings.name,

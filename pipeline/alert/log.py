@@ -46,9 +46,7 @@ class AlertLog:
         unmatched = dict(self.alerts)
         exact = {alert.alert_id for alert in found}
         for alert in found:
-            alike = (
-                old for old in unmatched.values() if old.alert_id not in exact and _same_episode(old, alert)
-            )
+            alike = (old for old in unmatched.values() if old.alert_id not in exact and _same_episode(old, alert))
             if old := unmatched.get(alert.alert_id) or next(alike, None):
                 del unmatched[old.alert_id]
                 alert = replace(
@@ -66,15 +64,14 @@ class AlertLog:
                 old.kind in ("data", "standing_gap") or (old.version, old.evidence_to) in judged
             ):
                 old.resolved_period = max(latest, old.opened_period)
-                self.add_event(
-                    "resolved", old.alert_id, "It is no longer found with today's data and settings."
-                )
+                self.add_event("resolved", old.alert_id, "It is no longer found with today's data and settings.")
 
     def find(self, prefix: str) -> Alert:
         matches = [alert for name, alert in self.alerts.items() if prefix and name.startswith(prefix)]
         if len(matches) != 1:
             raise InputError(
-                f"{len(matches) or 'No'} alerts have an id that starts with `{prefix}`. See `fairdrift alerts list --all`."
+                f"{len(matches) or 'No'} alerts have an id that starts with "
+                f"`{prefix}`. See `fairdrift alerts list --all`."
             )
         return matches[0]
 
@@ -99,9 +96,7 @@ class AlertLog:
                 continue
             if alert.resolved_period:
                 news += [("resolved", alert)] if last != "resolved" else []
-            elif reaches(alert.severity, min_severity) and (
-                last == "resolved" or not reaches(last, alert.severity)
-            ):
+            elif reaches(alert.severity, min_severity) and (last == "resolved" or not reaches(last, alert.severity)):
                 news.append(("opened" if last == "resolved" else "worsened", alert))
         return news
 

@@ -36,9 +36,9 @@ class Alert:
 
     def __post_init__(self) -> None:
         if not self.alert_id:
-            self.alert_id = hashlib.sha256(
-                json.dumps([*self.subject, str(self.opened_period)]).encode()
-            ).hexdigest()[:10]
+            self.alert_id = hashlib.sha256(json.dumps([*self.subject, str(self.opened_period)]).encode()).hexdigest()[
+                :10
+            ]
 
     @property
     def subject(self) -> tuple[str, ...]:

@@ -31,9 +31,7 @@ def standing_alerts(detector: Detector) -> Iterator[Alert]:
     from_model = _from_model(detector)
     unequal = differs[:, _RISK] & (np.abs(from_model) >= tolerance[:, _TPR])
     raw_gap = ((np.abs(gap) >= 2 * error) & differs)[:, [_TPR, _FPR]].any(1)
-    weaker = raw_gap & (
-        gap[:, _AUC] <= -max(_CLEARLY_LOWER_AUC, cube.settings.alerts.tolerance.get("auc", 0))
-    )
+    weaker = raw_gap & (gap[:, _AUC] <= -max(_CLEARLY_LOWER_AUC, cube.settings.alerts.tolerance.get("auc", 0)))
     shared, hidden = cube.shared(line.baseline), withheld(cube, [line.baseline])[1][:, 0]
     found: dict[int, int] = {}
     echoes: dict[int, list[str]] = {}
@@ -41,17 +39,10 @@ def standing_alerts(detector: Detector) -> Iterator[Alert]:
     for metric, candidates in ((_RISK, unequal), (_AUC, weaker)):
         z = np.nan_to_num(np.abs(gap[:, metric]) / error[:, metric])
         causes: list[int] = []
-        for row in sorted(
-            np.flatnonzero(candidates & (z >= critical)).tolist(), key=lambda r: (not plain[r], -z[r])
-        ):
+        for row in sorted(np.flatnonzero(candidates & (z >= critical)).tolist(), key=lambda r: (not plain[r], -z[r])):
             # The part of this gap that stronger ones already account for, through shared cases.
-            echo = [
-                (shared[row, other] - shared[reference[row], other]) * gap[other, metric] for other in causes
-            ]
-            if (
-                echo
-                and abs(gap[row, metric] - sum(echo)) - 0.4 * abs(sum(echo)) < critical * error[row, metric]
-            ):
+            echo = [(shared[row, other] - shared[reference[row], other]) * gap[other, metric] for other in causes]
+            if echo and abs(gap[row, metric] - sum(echo)) - 0.4 * abs(sum(echo)) < critical * error[row, metric]:
                 echoes.setdefault(causes[int(np.abs(echo).argmax())], []).append(str(cube.slices[row]))
             else:
                 causes.append(row)

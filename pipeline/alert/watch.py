@@ -55,11 +55,7 @@ def levels(cube: Cube, windows: Sequence[Window], cut: int, outcomes: bool = Tru
     for name in WATCHED:
         metric = METRICS[name]
         hidden = cube.unseen is not None and metric.needs in ("both", cube.unseen)
-        if (
-            hidden
-            or (metric.outcomes and not outcomes)
-            or (name == "risk_at_threshold" and not cube.scoring.schedule)
-        ):
+        if hidden or (metric.outcomes and not outcomes) or (name == "risk_at_threshold" and not cube.scoring.schedule):
             found.append([np.full(sample.cases.shape, np.nan)] * 4)
         elif metric.numerator:
             part, whole = (
@@ -98,13 +94,9 @@ def rate_change(base_rate: Array, base_n: Array, rate: Array, n: Array) -> tuple
     pooled = (base_rate * base_n + rate * n + 0.5) / (base_n + n + 1)
     sides = [((r * k + pooled) / (k + 1), k + 1) for r, k in ((base_rate, base_n), (rate, n))]
     pooled = (sides[0][0] * sides[0][1] + sides[1][0] * sides[1][1]) / (base_n + n + 2)
-    deviance = 2 * np.add(
-        *(k * (r * np.log(r / pooled) + (1 - r) * np.log((1 - r) / (1 - pooled))) for r, k in sides)
-    )
+    deviance = 2 * np.add(*(k * (r * np.log(r / pooled) + (1 - r) * np.log((1 - r) / (1 - pooled))) for r, k in sides))
     delta = logit(sides[1][0]) - logit(sides[0][0])
-    return delta, np.where(
-        deviance > 1e-6, delta**2 / deviance, np.add(*(1 / (k * r * (1 - r)) for r, k in sides))
-    )
+    return delta, np.where(deviance > 1e-6, delta**2 / deviance, np.add(*(1 / (k * r * (1 - r)) for r, k in sides)))
 
 
 def change_from(base: Level, now: Level) -> Change:

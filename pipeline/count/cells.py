@@ -32,9 +32,7 @@ class CellCounter:
         self.calendar = Calendar(settings.periods.length)
         self.labels = [label_column(settings, name) for name in settings.columns.labelled]
         attributes = {ALL: (), **settings.columns.attributes}
-        self.attributes = {
-            name: [label_column(settings, part) for part in parts] for name, parts in attributes.items()
-        }
+        self.attributes = {name: [label_column(settings, part) for part in parts] for name, parts in attributes.items()}
         self.level: int | None = None
         self.waiting: list[pl.DataFrame] = []
         self.unscored: list[pl.DataFrame] = []
@@ -79,8 +77,7 @@ class CellCounter:
         period = pl.lit(self.calendar.index(first), pl.Int32)
         if self.calendar.index(first) != self.calendar.index(last):
             starts = [
-                self.calendar.start(i)
-                for i in range(self.calendar.index(first) + 1, self.calendar.index(last) + 1)
+                self.calendar.start(i) for i in range(self.calendar.index(first) + 1, self.calendar.index(last) + 1)
             ]
             by_day = pl.Series(starts).search_sorted(pl.date_range(first, last, eager=True), side="right")
             day = pl.col("day").cast(pl.Int32) - (first - date(1970, 1, 1)).days
@@ -91,9 +88,7 @@ class CellCounter:
     def _passes(self, threshold: float) -> pl.Expr:
         """The flag rule, written once."""
         score = pl.col("score")
-        return {">": score.gt, ">=": score.ge, "<": score.lt, "<=": score.le}[self.scoring.flag_when](
-            threshold
-        )
+        return {">": score.gt, ">=": score.ge, "<": score.lt, "<=": score.le}[self.scoring.flag_when](threshold)
 
     def _flagged(self) -> pl.Expr:
         if not self.scoring.schedule:
@@ -111,9 +106,7 @@ class CellCounter:
             for attribute, parts in self.attributes.items():
                 margins.add("cells", attribute, parts, [*_CELL, "bin"])
                 for column in self.settings.columns.case_mix:
-                    margins.add(
-                        "strata", attribute, parts, _CELL, (column, [label_column(self.settings, column)])
-                    )
+                    margins.add("strata", attribute, parts, _CELL, (column, [label_column(self.settings, column)]))
             for one, other in combinations(sorted(self.attributes.keys() - {ALL}), 2):
                 margins.add("overlaps", one, self.attributes[one], (), (other, self.attributes[other]))
         if self.unscored:

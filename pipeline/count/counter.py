@@ -40,9 +40,7 @@ def count_unit(unit: Unit, settings: Settings, bands: Bands, as_of: date) -> Cou
         return count_rows(scores, outcomes, unit.source, settings, bands, as_of)
 
 
-def count_rows(
-    scores: Raw, outcomes: Raw, source: Source, settings: Settings, bands: Bands, as_of: date
-) -> Counted:
+def count_rows(scores: Raw, outcomes: Raw, source: Source, settings: Settings, bands: Bands, as_of: date) -> Counted:
     counter = _Counter(settings, as_of)
     frames = [counter.coded(scored_rows(rows, source, origin, settings, bands)) for rows, origin in scores]
     if isinstance(source, BaselineSource) or not needs_ids(settings):
@@ -82,9 +80,7 @@ class _Counter:
         self.rows, self.valid_from, self.valid_to = 0, date.min, date.max
 
     def coded(self, rows: pl.LazyFrame) -> pl.LazyFrame:
-        return rows.with_columns(
-            pl.col(label).cast(pl.Categorical(c)) for label, c in self.categories.items()
-        )
+        return rows.with_columns(pl.col(label).cast(pl.Categorical(c)) for label, c in self.categories.items())
 
     def add(self, batch: pl.DataFrame) -> None:
         self.rows += batch.height
@@ -97,9 +93,7 @@ class _Counter:
                 )
             for (version,), rows in batch.partition_by("version", as_dict=True).items():
                 name = (version or "").strip() or MISSING
-                self._add_version(
-                    rows, next((v for v in self.settings.versions if fold(v) == fold(name)), name)
-                )
+                self._add_version(rows, next((v for v in self.settings.versions if fold(v) == fold(name)), name))
         if sum(part.height for cells in self.versions.values() for part in cells.waiting) >= BATCH_ROWS:
             self._flush()
 
@@ -173,20 +167,14 @@ class _Counter:
 
     def finish(self, notes: dict[str, int]) -> pl.DataFrame:
         self._flush()
-        period = _day.dt.truncate(
-            {"week": "1w", "month": "1mo", "quarter": "1q", "year": "1y"}[self.calendar.length]
-        )
+        period = _day.dt.truncate({"week": "1w", "month": "1mo", "quarter": "1q", "year": "1y"}[self.calendar.length])
         n, queries = pl.col("n").cast(pl.Int64).sum(), []
         if self.days:
-            queries.append(
-                as_counts("days", pl.concat(self.days).lazy().group_by("day", period=period).agg(n))
-            )
+            queries.append(as_counts("days", pl.concat(self.days).lazy().group_by("day", period=period).agg(n)))
         if self.failures:
             queries.append(
                 as_counts("quality", pl.concat(self.failures).lazy().group_by("other", period=period).agg(n))
             )
         if noted := {rule: count for rule, count in notes.items() if count}:
-            queries.append(
-                as_counts("quality", pl.LazyFrame({"other": list(noted), "n": list(noted.values())}))
-            )
+            queries.append(as_counts("quality", pl.LazyFrame({"other": list(noted), "n": list(noted.values())})))
         return together([*self.parts, *(query.collect(engine="in-memory") for query in queries)])

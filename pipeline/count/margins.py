@@ -84,9 +84,7 @@ class Margins:
         first, shape = len(self.words), [len(self.names[part]) for part in parts]
         combined = np.ravel_multi_index([found[part] for part in parts], shape)
         every = math.prod(shape) <= 256
-        present, place = (
-            (np.arange(math.prod(shape)), combined) if every else np.unique(combined, return_inverse=True)
-        )
+        present, place = (np.arange(math.prod(shape)), combined) if every else np.unique(combined, return_inverse=True)
         columns = (
             [self.names[part][code] for code in codes.tolist()]
             for part, codes in zip(parts, np.unravel_index(present, shape), strict=True)
@@ -102,8 +100,7 @@ class Margins:
 
         def column(key: str) -> pl.Series:
             values = [
-                np.broadcast_to(block.get(key, 0), length)
-                for block, length in zip(self.blocks, lengths, strict=True)
+                np.broadcast_to(block.get(key, 0), length) for block, length in zip(self.blocks, lengths, strict=True)
             ]
             series, given = pl.Series(np.concatenate(values)), [key in block for block in self.blocks]
             return series if all(given) else series.set(pl.Series(~np.repeat(given, lengths)), None)

@@ -20,7 +20,5 @@ def validate_rows(rows: pl.DataFrame, scoring: Scoring) -> tuple[pl.DataFrame, p
         rules = row_rules(scoring, decision)
         valid = rows.select(pl.all_horizontal(rules.values())).to_series()
         dated = pl.when(rules["time_placeholder"]).then("day")
-        return rows.filter(valid), rows.filter(~valid).select(
-            dated, **{name: ~rule for name, rule in rules.items()}
-        )
+        return rows.filter(valid), rows.filter(~valid).select(dated, **{name: ~rule for name, rule in rules.items()})
     return rows, None

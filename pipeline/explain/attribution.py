@@ -33,13 +33,9 @@ class ClassLens:
         values, variances = [], []
         for name in _CLASS_FACTORS.values():
             metric = METRICS[name]
-            counts = [
-                (total(side, metric.numerator), total(side, metric.denominator)) for side in (base, now)
-            ]
+            counts = [(total(side, metric.numerator), total(side, metric.denominator)) for side in (base, now)]
             rates = [part / whole for part, whole in counts]
-            values += [
-                np.where(np.isnan(own), np.nan_to_num(other), own) for own, other in (rates, rates[::-1])
-            ]
+            values += [np.where(np.isnan(own), np.nan_to_num(other), own) for own, other in (rates, rates[::-1])]
             variances += [_binomial(*count) for count in counts]
         values = np.stack(np.broadcast_arrays(*values)).reshape(3, 2, *values[1].shape)
         self.variances = np.stack(np.broadcast_arrays(*variances)).reshape(values.shape)
@@ -49,8 +45,7 @@ class ClassLens:
             for k, value in enumerate(values)
         ]
         self.corners = [
-            self._confusion(*(v + _NUDGE * (k == nudged) for k, v in enumerate(shaped)))
-            for nudged in (None, 0, 1, 2)
+            self._confusion(*(v + _NUDGE * (k == nudged) for k, v in enumerate(shaped))) for nudged in (None, 0, 1, 2)
         ]
 
     @staticmethod
@@ -60,9 +55,7 @@ class ClassLens:
         confusion = expected_confusion(prevalence, 1 - prevalence, prevalence * tpr, (1 - prevalence) * fpr)
         return confusion | dict.fromkeys(("fu", "uu"), np.zeros(()))
 
-    def split(
-        self, figure: Callable[[Confusion], Array], moved_by: tuple[str, ...] = tuple(_CLASS_FACTORS)
-    ) -> Parts:
+    def split(self, figure: Callable[[Confusion], Array], moved_by: tuple[str, ...] = tuple(_CLASS_FACTORS)) -> Parts:
         shape = (2, 2, 2, *self.variances.shape[2:])
         value, *nudged = (np.broadcast_to(figure(corner), shape).reshape(8, -1) for corner in self.corners)
         corners = np.array(list(product((0, 1), repeat=3)))
@@ -74,9 +67,7 @@ class ClassLens:
             variance += slope**2 * self.variances[factor, side].ravel()
         parts = weights @ value
         return {
-            name: normal(
-                *((name in moved_by) * part[k].reshape(shape[3:]) + 0.0 for part in (parts, variance))
-            )
+            name: normal(*((name in moved_by) * part[k].reshape(shape[3:]) + 0.0 for part in (parts, variance)))
             for k, name in enumerate(_CLASS_FACTORS)
         }
 
@@ -126,10 +117,8 @@ class RiskLens:
 
     def split(self, name: str) -> Parts:
         metric = METRICS[name]
-        part, whole = (
-            [total(side, cells) for side in self.within] for cells in (metric.numerator, metric.denominator)
-        )
-        pairs = list(product((0, 1), repeat=2))
+        part, whole = ([total(side, cells) for side in self.within] for cells in (metric.numerator, metric.denominator))
+        pairs = [(mix, risk) for mix in range(2) for risk in range(2)]
         size = {(mix, risk): dot(self.shares[mix], whole[risk]) for mix, risk in pairs}
         rate = {(mix, risk): dot(self.shares[mix], part[risk]) / size[mix, risk] for mix, risk in pairs}
         signs = {"risk_profile": lambda mix, risk: mix - 0.5, "calibration": lambda mix, risk: risk - 0.5}
@@ -141,9 +130,7 @@ class RiskLens:
             for side in (0, 1):
                 # A case moves the figure through its bin's share, and through its bin's outcomes.
                 by_bin = np.add(*(up[side, r] * part[r] - down[side, r] * whole[r] for r in (0, 1)))
-                a, b = (
-                    slope[0, side] * self.shares[0] + slope[1, side] * self.shares[1] for slope in (up, down)
-                )
+                a, b = (slope[0, side] * self.shares[0] + slope[1, side] * self.shares[1] for slope in (up, down))
                 n, d = part[side], whole[side]
                 noise = n * (a - b) ** 2 + (d - n) * b**2 - (a * n - b * d) ** 2
                 variance = (
@@ -151,9 +138,7 @@ class RiskLens:
                     + dot(self.shares[side], by_bin**2) / self.cases[side].sum(-1)
                     + dot(noise, self.per_case[side])
                 )
-            parts[factor] = normal(
-                np.sum([sign(*pair) * rate[pair] for pair in pairs], 0), np.asarray(variance)
-            )
+            parts[factor] = normal(np.sum([sign(*pair) * rate[pair] for pair in pairs], 0), np.asarray(variance))
         return parts
 
 
@@ -163,9 +148,7 @@ def kitagawa(name: str, base: Confusion, now: Confusion) -> Parts:
     A new or vanished stratum keeps the one rate that it has, so its part is all mix.
     """
     metric = METRICS[name]
-    part, whole = (
-        [total(side, cells) for side in (base, now)] for cells in (metric.numerator, metric.denominator)
-    )
+    part, whole = ([total(side, cells) for side in (base, now)] for cells in (metric.numerator, metric.denominator))
     shares = [counts / counts.sum(-1, keepdims=True) for counts in whole]
     own = [share(*side) for side in zip(part, whole, strict=True)]
     rates = [np.where(whole[side] > 0, own[side], own[1 - side]) for side in (0, 1)]

@@ -95,12 +95,8 @@ def find_cause(base: Sample, now: Sample, z: Array) -> Finding:
     of_cause = chance @ same_cause / chance.sum(-1, keepdims=True)
     best = (of_cause + 1e-6 * chance).argmax(-1)
     rival = np.where(same_cause[best], -np.inf, evidence).argmax(-1)
-    verdict = np.where(
-        of_cause.max(-1) >= _SURE, _FIRST_STORY + best, _FIRST_PAIR + best * len(STORIES) + rival
-    )
-    verdict = np.where(
-        _may_be_lost_input(base, now, z, factors), VERDICTS.index(("unclear", LOST_INPUT)), verdict
-    )
+    verdict = np.where(of_cause.max(-1) >= _SURE, _FIRST_STORY + best, _FIRST_PAIR + best * len(STORIES) + rival)
+    verdict = np.where(_may_be_lost_input(base, now, z, factors), VERDICTS.index(("unclear", LOST_INPUT)), verdict)
     for absent, present in (("negatives", "positives"), ("positives", "negatives")):
         gone = (getattr(now, absent).sum(-1) == 0) | (getattr(base, absent).sum(-1) == 0)
         unchanged, moved = (
@@ -108,12 +104,8 @@ def find_cause(base: Sample, now: Sample, z: Array) -> Finding:
             VERDICTS.index(("unclear", f"no_{absent}_and_scores_moved")),
         )
         # A class that goes while the scores as a whole hold was relabelled, as a broken outcome feed does.
-        moved = np.where(
-            has_moved(factors["scores"]), moved, VERDICTS.index(("calibration", "outcomes_moved"))
-        )
-        verdict = np.where(
-            gone, np.where(has_moved(factors[present], SIGNIFICANCE / 10), moved, unchanged), verdict
-        )
+        moved = np.where(has_moved(factors["scores"]), moved, VERDICTS.index(("calibration", "outcomes_moved")))
+        verdict = np.where(gone, np.where(has_moved(factors[present], SIGNIFICANCE / 10), moved, unchanged), verdict)
     p_value = tail(change)
     # At a low prevalence the positives are too few for their effects' sizes to be known.
     sizeable = ((np.abs(change.z) > 2) & (change.z**2 >= NEGLIGIBLE**2 * change.information)).any(-1)
@@ -121,11 +113,7 @@ def find_cause(base: Sample, now: Sample, z: Array) -> Finding:
 
 
 def _evidence(story: Story, factors: dict[str, Components], total: Array) -> Array:
-    names = (
-        ("scores", "risk")
-        if story.moves[0] in ("scores", "risk")
-        else ("prevalence", "negatives", "positives")
-    )
+    names = ("scores", "risk") if story.moves[0] in ("scores", "risk") else ("prevalence", "negatives", "positives")
     parts = side_by_side(*(factors[name] for name in names))
     shape = np.concatenate([np.array(_SHAPE[name]) * (name in story.moves) for name in names])
     squares = parts.z**2

@@ -78,8 +78,7 @@ class Comparison:
             if column not in cube.strata:
                 members = cube.attributes[column]
                 base, now = (
-                    {cell: n.T[None] for cell, n in side.confusion.items()}
-                    for side in cube.compare(windows, members)
+                    {cell: n.T[None] for cell, n in side.confusion.items()} for side in cube.compare(windows, members)
                 )
                 names = [cube.slices[row].subgroup for row in members]
                 found.append(Stratified(column, names, base, now, counted(cube.counted[members[0]]), True))

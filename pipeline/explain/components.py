@@ -35,9 +35,7 @@ class Components:
 
 
 def side_by_side(*parts: Components) -> Components:
-    return Components(
-        np.concatenate([p.z for p in parts], -1), np.concatenate([p.information for p in parts], -1)
-    )
+    return Components(np.concatenate([p.z for p in parts], -1), np.concatenate([p.information for p in parts], -1))
 
 
 def _project(residual: Array, variance: Array, cases: Array, degree: int) -> Components:

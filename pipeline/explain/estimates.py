@@ -49,17 +49,13 @@ class Estimates:
         mixture = worth * (weight * self.classes[0] + (1 - weight) * self.classes[1])
         misfit = distribution_change(mixture, self.now.scores)
         usable = classes_known & np.isfinite(self.prevalence.value)
-        return np.select([~has_moved(change), ~usable, has_moved(misfit, SIGNIFICANCE)], [0, 3, 2], 1), tail(
-            change
-        )
+        return np.select([~has_moved(change), ~usable, has_moved(misfit, SIGNIFICANCE)], [0, 3, 2], 1), tail(change)
 
     def same_calibration(self) -> dict[str, Figure]:
         """Each score keeps the risk that it had in the baseline."""
         risk, scores, flagged = self.calibration.by_bin, self.now.scores, self.now.flagged.sum(-2)
         positives, negatives = scores * risk, scores * (1 - risk)
-        confusion = expected_confusion(
-            positives.sum(-1), negatives.sum(-1), dot(flagged, risk), dot(flagged, 1 - risk)
-        )
+        confusion = expected_confusion(positives.sum(-1), negatives.sum(-1), dot(flagged, risk), dot(flagged, 1 - risk))
         return self._figures(confusion, positives, negatives)
 
     def same_classes(self) -> dict[str, Figure]:
@@ -79,8 +75,7 @@ class Estimates:
         )
         ppv = figures["ppv"]
         low, high = (
-            rate_of("ppv", confusion_at(end)) - ppv.value
-            for end in (self.prevalence.lower, self.prevalence.upper)
+            rate_of("ppv", confusion_at(end)) - ppv.value for end in (self.prevalence.lower, self.prevalence.upper)
         )
         lower, upper = (
             ppv.value - np.hypot(ppv.value - ppv.lower, low),

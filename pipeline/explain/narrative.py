@@ -79,9 +79,7 @@ class _Side:
             and (self.final or not METRICS[name].outcomes)
             for name in values
         }
-        self.values = {
-            name: pair for name, pair in values.items() if allowed[name] and np.isfinite(pair).all()
-        }
+        self.values = {name: pair for name, pair in values.items() if allowed[name] and np.isfinite(pair).all()}
         by_outcome = self.final and not layout.observed_only[0]
         splits = comparison.splits(np.array([[values["auc"][1] - values["auc"][0]]]))
         self.splits = [
@@ -103,26 +101,22 @@ class _Side:
         """The rates whose interval of change leaves out 0, the clearest first."""
         changes = {name: difference(*pair[::-1]) for name, pair in self.rates.items() if name in self.values}
         ratios = {
-            name: float(2 * abs(change.value) / (change.upper - change.lower))
-            for name, change in changes.items()
+            name: float(2 * abs(change.value) / (change.upper - change.lower)) for name, change in changes.items()
         }
         return sorted(
-            (
-                name
-                for name in ("prevalence", "selection_rate", "tpr", "fpr", "ppv")
-                if ratios.get(name, 0) > 1
-            ),
+            (name for name in ("prevalence", "selection_rate", "tpr", "fpr", "ppv") if ratios.get(name, 0) > 1),
             key=lambda name: -ratios[name],
         )
 
 
 def explain(cube: Cube, row: int, span: Span, metric: str | None) -> Iterator[Passage]:
     if metric not in (None, *EXPLAINED):
-        raise InputError(
-            f"`--metric` must be one of {', '.join(EXPLAINED)}.{suggestion(metric or '', EXPLAINED)}"
-        )
+        raise InputError(f"`--metric` must be one of {', '.join(EXPLAINED)}.{suggestion(metric or '', EXPLAINED)}")
     calendar, layout = cube.timeline.calendar, Layout(cube, [span])
-    title = f"{cube.settings.name}: {cube.slices[row]} in {calendar.stretch(span.first_period, span.period)}, against the baseline"
+    title = (
+        f"{cube.settings.name}: {cube.slices[row]} in "
+        f"{calendar.stretch(span.first_period, span.period)}, against the baseline"
+    )
     own = _Side(cube, row, span, layout)
     if own.status[False] < Status.partial:
         yield Passage(title, [_REFUSALS[own.status[False]]])
@@ -166,11 +160,7 @@ def _overview(own: _Side) -> Passage:
             *(shown(name, value) for value in pair),
             signed(name, own.change(name)),
         ]
-        + [
-            signed(name, own.parts(name, lens).get(factor))
-            for lens, names in factors.items()
-            for factor in names
-        ]
+        + [signed(name, own.parts(name, lens).get(factor)) for lens, names in factors.items() for factor in names]
         for name, pair in own.values.items()
     ]
     header = [
@@ -180,7 +170,9 @@ def _overview(own: _Side) -> Passage:
         "Change",
         *(capital(factor.replace("_", " ")) for names in factors.values() for factor in names),
     ]
-    note = "Rates change in points, split two ways: prevalence, positives and negatives; or risk profile and calibration."
+    note = (
+        "Rates change in points, split two ways: prevalence, positives and negatives; or risk profile and calibration."
+    )
     return Passage("", [note] * bool(factors), header, rows)
 
 

@@ -16,21 +16,30 @@ from .estimates import SCORE_DRIFTS
 _STORIES = {
     "no_change": "Scores and outcomes are within chance of the baseline",
     "negligible": "Scores and outcomes differ from the baseline by too little to matter",
-    "prevalence": "The cause is prevalence: the share of positives changed, while the positives' and the negatives' scores held",
+    "prevalence": (
+        "The cause is prevalence: the share of positives changed, while the positives' and the negatives' scores held"
+    ),
     "risk_profile": "The cause is case mix: the scores' profile moved, and each score still means the same risk",
     "negatives": "The cause is case mix: the negatives' scores moved and the positives' did not",
     "positives": "The cause is case mix: the positives' scores moved and the negatives' did not",
-    "outcomes_moved": "The cause is calibration: outcomes moved and scores did not, so a score no longer means the same risk",
+    "outcomes_moved": (
+        "The cause is calibration: outcomes moved and scores did not, so a score no longer means the same risk"
+    ),
     "scores_moved": "The cause is calibration: scores moved and outcomes did not, which often means a broken input",
     "several": "The cause is mixed: no single change in prevalence, case mix or calibration reproduces it",
     LOST_INPUT: "The cause is unclear: the scores narrowed while prevalence held, as they do both when "
     "an input is lost and when the cases become more alike",
     **{
-        f"no_{absent}": f"The cause is prevalence: the {present}' scores held. There are no {absent}, so theirs could not be checked"
+        f"no_{absent}": (
+            f"The cause is prevalence: the {present}' scores held. "
+            f"There are no {absent}, so theirs could not be checked"
+        )
         for absent, present in (("negatives", "positives"), ("positives", "negatives"))
     },
     **{
-        f"no_{absent}_and_scores_moved": f"The cause is unclear: the {present}' scores moved, and there are no {absent} to check"
+        f"no_{absent}_and_scores_moved": (
+            f"The cause is unclear: the {present}' scores moved, and there are no {absent} to check"
+        )
         for absent, present in (("negatives", "positives"), ("positives", "negatives"))
     },
 }
@@ -46,7 +55,9 @@ _CANDIDATES = {
 _BEFORE_OUTCOMES = {
     "stable": "The cause will be known once outcomes are final",
     "prevalence_possible": "A change in prevalence alone could account for the scores; outcomes will tell",
-    "beyond_prevalence": "Prevalence alone cannot account for the scores, so the cases or an input changed; outcomes will tell which",
+    "beyond_prevalence": (
+        "Prevalence alone cannot account for the scores, so the cases or an input changed; outcomes will tell which"
+    ),
     "moved": "The scores moved; the cause will be known once outcomes are final",
 }
 # A stratum is named once its share has moved this far, beyond chance.
@@ -77,12 +88,10 @@ def moved(metric: str, before: float, after: float) -> str:
 def gap_moved(metric: str, before: float, after: float, reference: str) -> str:
     """Such as "the gap in TPR to sex = M widened from -2.0 to -11.0 points"."""
     entry = METRICS[metric]
-    ends = (
-        f"{100 * before:+.1f} to {100 * after:+.1f} points"
-        if entry.percent
-        else f"{before:+.3g} to {after:+.3g}"
+    ends = f"{100 * before:+.1f} to {100 * after:+.1f} points" if entry.percent else f"{before:+.3g} to {after:+.3g}"
+    return (
+        f"the gap in {entry.label} to {reference} {'widened' if abs(after) > abs(before) else 'narrowed'} from {ends}"
     )
-    return f"the gap in {entry.label} to {reference} {'widened' if abs(after) > abs(before) else 'narrowed'} from {ends}"
 
 
 def account_for(cube: Cube, row: int, window: Window, final: bool) -> Account:
@@ -122,6 +131,9 @@ def _stratum_sentence(comparison: Comparison) -> str:
             verb = "grew" if after[k] > before[k] else "shrank"
             best, sentence = (
                 size[k],
-                f"Meanwhile {strata.column} = {strata.names[k]} {verb} from {before[k]:.0%} to {after[k]:.0%} of cases.",
+                (
+                    f"Meanwhile {strata.column} = {strata.names[k]} {verb} from "
+                    f"{before[k]:.0%} to {after[k]:.0%} of cases."
+                ),
             )
     return sentence

@@ -30,9 +30,7 @@ def baseline_status(cube: Cube, outcomes: bool) -> Array:
     line = cube.timeline
     classes = cube.periods.classes[:, list(line.baseline)].sum(1)
     ready = line.baseline_final if outcomes else line.baseline_ended
-    present = ((classes[:, :2] if outcomes else classes).sum(1) > 0) & cube.counted[
-        :, list(line.baseline)
-    ].all(1)
+    present = ((classes[:, :2] if outcomes else classes).sum(1) > 0) & cube.counted[:, list(line.baseline)].all(1)
     small = withheld(cube, [line.baseline])[outcomes] & ready
     return first_of(where(small, Status.too_few), where(~(present & ready), Status.no_baseline)[:, None])
 
@@ -86,12 +84,8 @@ class _Explanation:
             self.layout.by_span(part, outcomes) for part in (figure.value, figure.lower, figure.upper)
         )
         status = status[: members.size]
-        status = first_of(
-            status, where(~np.isfinite(value) & (status != Status.no_baseline), Status.undefined)
-        )
-        return self.layout.block(
-            outcomes, status, {name: value, "lower": lower, "upper": upper}, facts, members
-        )
+        status = first_of(status, where(~np.isfinite(value) & (status != Status.no_baseline), Status.undefined))
+        return self.layout.block(outcomes, status, {name: value, "lower": lower, "upper": upper}, facts, members)
 
     def _drift(self) -> pl.DataFrame:
         comparison, layout, scoring = self.comparison, self.layout, self.cube.scoring
@@ -100,9 +94,7 @@ class _Explanation:
             "p_value": comparison.finding.p_value,
             "prevalence_change": rates.rate_of("prevalence", now.confusion)
             - rates.rate_of("prevalence", base.confusion),
-            "observed_expected_change": (
-                rates.observed_expected(now).value - rates.observed_expected(base).value
-            )
+            "observed_expected_change": (rates.observed_expected(now).value - rates.observed_expected(base).value)
             * (1 if scoring.probability and self.cube.unseen is None else np.nan),
         }
         for kind in ("positives", "negatives"):
@@ -122,8 +114,7 @@ class _Explanation:
             return pl.Series([*choices, None]).gather(chosen.ravel())
 
         facts = {
-            name: np.where(shown[False], layout.by_span(values, False), np.nan)
-            for name, values in of_scores.items()
+            name: np.where(shown[False], layout.by_span(values, False), np.nan) for name, values in of_scores.items()
         }
         facts |= {
             "cause": words([cause for cause, _ in VERDICTS], comparison.finding.verdict, True),
@@ -140,9 +131,7 @@ class _Explanation:
         windows = [line.baseline, *self.layout.windows.windows]
         auc = self.figures.metrics["auc"].value[self.rows][:, [measured.get(window, 0) for window in windows]]
         if rest := [number for number, window in enumerate(windows) if window not in measured]:
-            auc[:, rest] = exact_ranking(
-                self.cube, line.weights([windows[number] for number in rest]), self.rows
-            )[0]
+            auc[:, rest] = exact_ranking(self.cube, line.weights([windows[number] for number in rest]), self.rows)[0]
         return auc[:, 1:] - auc[:, :1]
 
     def _attribution(self) -> Iterator[pl.DataFrame]:
@@ -152,18 +141,11 @@ class _Explanation:
             outcomes = metric.outcomes or strata is None
             # The class and risk lenses rest on both sides of the threshold, whatever the metric.
             seen = layout.metric_status(metric if strata else METRICS["tpr"])[self.rows]
-            status = first_of(
-                self._statuses[outcomes], np.where(seen == Status.not_observable, seen, Status.ok)
-            )
+            status = first_of(self._statuses[outcomes], np.where(seen == Status.not_observable, seen, Status.ok))
             if strata:
-                status = first_of(
-                    status, where(~layout.by_span(strata.counted[None], outcomes), Status.no_data)
-                )
+                status = first_of(status, where(~layout.by_span(strata.counted[None], outcomes), Status.no_data))
             for factor, part in split.parts.items():
-                if (
-                    factor == "unknown_outcomes"
-                    and not self.cube.periods.classes[0, self.cube.timeline.final, 2].any()
-                ):
+                if factor == "unknown_outcomes" and not self.cube.periods.classes[0, self.cube.timeline.final, 2].any():
                     continue
                 column = strata and strata.column
                 facts = {
@@ -188,9 +170,7 @@ class _Explanation:
         for k, name in enumerate(strata.names):
             shares = {"baseline_share": base[..., k] / base.sum(-1), "share": now[..., k] / now.sum(-1)}
             facts = {"stratified_by": strata.column, "stratum": name}
-            yield layout.block(
-                False, first_of(status, where(small[..., k], Status.too_few)), shares, facts, members
-            )
+            yield layout.block(False, first_of(status, where(small[..., k], Status.too_few)), shares, facts, members)
 
     def _estimates(self) -> Iterator[pl.DataFrame]:
         estimates = self.comparison.estimates

@@ -42,9 +42,7 @@ def expected_confusion(
 def matching_score(reference: Calibration, at_threshold: Risk, target: Array, z: Array) -> tuple[Array, Risk]:
     """The z at which the reference's risk is `target`: two Newton steps, the second from a fit made there."""
     edges = reference.axis.coarse.edge_z
-    guess = np.clip(
-        np.nan_to_num(z + (target - at_threshold.log_odds) / at_threshold.slope), edges[0], edges[-1]
-    )
+    guess = np.clip(np.nan_to_num(z + (target - at_threshold.log_odds) / at_threshold.slope), edges[0], edges[-1])
     there = reference.risk_at(guess)
     return np.nan_to_num(guess + (target - there.log_odds) / there.slope), there
 

@@ -23,9 +23,7 @@ from .timeline import Timeline
 def build_cubes(counts: pl.DataFrame, feed: Feed, labels: Labels) -> list[Cube]:
     versions = sorted(table(counts, "cells")["version"].unique(), key=natural_order)
     if len(versions) > MAX_VERSIONS:
-        raise InputError(
-            f"`{feed.settings.columns.version}` has over {MAX_VERSIONS} values, the limit for versions."
-        )
+        raise InputError(f"`{feed.settings.columns.version}` has over {MAX_VERSIONS} values, the limit for versions.")
     for key, version in product(
         feed.settings.versions.keys() - set(versions), set(versions) - feed.settings.versions.keys()
     ):
@@ -56,13 +54,9 @@ class _Assembly:
         self.shape = (len(self.slices), len(self.timeline.starts))
 
     def _slices(self) -> tuple[list[Slice], Array, pl.DataFrame]:
-        found = pl.concat(
-            part.select("attribute", "subgroup") for part in (self.cells, table(self.counts, "unscored"))
-        )
+        found = pl.concat(part.select("attribute", "subgroup") for part in (self.cells, table(self.counts, "unscored")))
         counted = found.unique().filter(pl.col("attribute").cast(pl.String).is_in(list(self.attributes)))
-        shown = [
-            Slice(name, self.labels.shown(self.attributes[name], label)) for name, label in counted.rows()
-        ]
+        shown = [Slice(name, self.labels.shown(self.attributes[name], label)) for name, label in counted.rows()]
         references = {
             name: Slice(name, AND.join(self.labels.references[part] for part in parts) or ALL)
             for name, parts in self.attributes.items()
@@ -88,9 +82,9 @@ class _Assembly:
     def _placed(self, rows: pl.DataFrame, *columns: str) -> list[Array]:
         """The rows' slice and period numbers, then the columns asked for."""
         periods = pl.DataFrame({"period": self.timeline.starts}).with_row_index("position")
-        pair = (
-            pl.col("attribute").to_physical().cast(pl.Int64) * 2**32 + pl.col("subgroup").to_physical()
-        ).alias("pair")
+        pair = (pl.col("attribute").to_physical().cast(pl.Int64) * 2**32 + pl.col("subgroup").to_physical()).alias(
+            "pair"
+        )
         placed = (
             rows.lazy()
             .with_columns(pair)
@@ -101,9 +95,7 @@ class _Assembly:
 
     def cube(self) -> Cube:
         cells = on_one_grid(self.cells)
-        s, p, kind, flagged, passed, bins, *sums = self._placed(
-            cells, "outcome", "flagged", "passed", "bin", *SUMS
-        )
+        s, p, kind, flagged, passed, bins, *sums = self._placed(cells, "outcome", "flagged", "passed", "bin", *SUMS)
         n, units, everyone = sums[0], (1, *grid.sum_units(self.scoring)), s == EVERYONE
         levels = len(self.scoring.thresholds) + 1
         keys = bins.astype(np.int64) * levels + self._sides(passed, n, sums[1], p, everyone)
@@ -185,9 +177,7 @@ class _Assembly:
         stratum = (
             pl.col("other_value")
             .cast(pl.String)
-            .replace_strict(
-                list(shown), [names.index(name) for name in shown.values()], return_dtype=pl.Int32
-            )
+            .replace_strict(list(shown), [names.index(name) for name in shown.values()], return_dtype=pl.Int32)
         )
         s, p, k, kind, flagged, passed, n = self._placed(
             rows.with_columns(stratum=stratum), "stratum", "outcome", "flagged", "passed", "n"

@@ -43,9 +43,7 @@ class Axis:
     spread: float
 
 
-def build_axis(
-    bins: Array, sides: Array, level: int, n: Array, mean: Array, base: Array, scoring: Scoring
-) -> Axis:
+def build_axis(bins: Array, sides: Array, level: int, n: Array, mean: Array, base: Array, scoring: Scoring) -> Axis:
     """From the occupied fine bins: their number, thresholds passed, cases, mean score and baseline cases."""
     step, base = grid.step(level), base if base.any() else n
     low, high = bins * step, (bins + 1) * step
@@ -76,24 +74,18 @@ def build_axis(
         merged = np.unique(np.concatenate([[0], cuts, *edges])).astype(int)
         return merged[merged < bins.size]
 
-    chosen = (
-        starts(np.arange(bins.size)) if bins.size <= _STEPS else starts(quantiles, np.searchsorted(z, steps))
-    )
+    chosen = starts(np.arange(bins.size)) if bins.size <= _STEPS else starts(quantiles, np.searchsorted(z, steps))
 
     def averaged(values: Array) -> Array:
         """By the baseline's cases, which later data cannot move, wherever the baseline has some."""
-        of_base, of_all = (
-            share(np.add.reduceat(values * w, chosen), np.add.reduceat(w, chosen)) for w in (base, n)
-        )
+        of_base, of_all = (share(np.add.reduceat(values * w, chosen), np.add.reduceat(w, chosen)) for w in (base, n))
         return np.where(np.add.reduceat(base, chosen) > 0, of_base, of_all)
 
     edges = np.append(chosen, bins.size)
     coarse = Bins(averaged(mean), averaged(z), edge_z[edges], edge_score[edges], np.searchsorted(edges, cuts))
     centre = float(np.average(z, weights=base))
     spread = float(np.sqrt(np.average((z - centre) ** 2, weights=base))) or 1.0
-    return Axis(
-        fine, coarse, chosen, np.searchsorted(chosen, starts(quantiles)), width, centre, max(spread, 1e-6)
-    )
+    return Axis(fine, coarse, chosen, np.searchsorted(chosen, starts(quantiles)), width, centre, max(spread, 1e-6))
 
 
 def _edge_scores(low: Array, high: Array, mean: Array, level: int, scoring: Scoring) -> Array:
@@ -102,9 +94,7 @@ def _edge_scores(low: Array, high: Array, mean: Array, level: int, scoring: Scor
     # Each bin holds one value. The edge beyond the last is one more step of the same size.
     values = single_values(mean, scoring)
     stride = scoring.sign * (np.abs(np.diff(values)).min(initial=scoring.high - scoring.low) or 1e-9)
-    edges = (
-        np.append(values, values[-1] + stride) if scoring.inclusive else np.append(values[0] - stride, values)
-    )
+    edges = np.append(values, values[-1] + stride) if scoring.inclusive else np.append(values[0] - stride, values)
     return single_values(edges, scoring)
 
 

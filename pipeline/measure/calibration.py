@@ -125,9 +125,7 @@ class Calibration:
         edge = np.clip(np.searchsorted(bins.z, z), 1, max(bins.z.size - 1, 1))
         # Discrete scores leave gaps, which the kernel must bridge.
         gap = np.append(bins.z, bins.z[-1])[edge] - bins.z[edge - 1]
-        width = np.maximum(
-            2.4 * spread * np.maximum(self._rarer_class, 1) ** -0.22, np.minimum(gap, 2 * spread)
-        )
+        width = np.maximum(2.4 * spread * np.maximum(self._rarer_class, 1) ** -0.22, np.minimum(gap, 2 * spread))
         distance = bins.z - np.asarray(z)[..., None]
         kernel = np.exp(-0.5 * (distance / width[..., None]) ** 2)
         overall = self.overall
@@ -147,9 +145,7 @@ class Calibration:
         status = np.where(
             self._fit_status == Status.ok,
             status,
-            np.where(
-                surrounded | (self._fit_status == Status.undefined), self._fit_status, Status.no_overlap
-            ),
+            np.where(surrounded | (self._fit_status == Status.undefined), self._fit_status, Status.no_overlap),
         )
         risk = Risk(log_odds, variance, slope, status.astype(np.int8))
         return risk if self.axis.width.any() else self._between_values(risk, z, edge, gap)

@@ -42,10 +42,7 @@ class FineCells:
         """Cases, score sums and square sums of a run of slices, each by [slice, class, period, fine bin]."""
         cells, shape = slice(self.starts[first], self.starts[stop]), (stop - first, *self.shape[1:])
         place = self.place[cells] - first * int(np.prod(shape[1:]))
-        return [
-            summed(shape, place, values[cells]) * unit
-            for values, unit in zip(self.sums, self.units, strict=True)
-        ]
+        return [summed(shape, place, values[cells]) * unit for values, unit in zip(self.sums, self.units, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -184,8 +181,5 @@ class Cube:
     @cached_property
     def unseen_by_period(self) -> list[str | None]:
         line = self.timeline
-        own = [
-            self._unseen_in((p,)) if line.final[p] and line.usable[p] else None
-            for p in range(len(line.starts))
-        ]
+        own = [self._unseen_in((p,)) if line.final[p] and line.usable[p] else None for p in range(len(line.starts))]
         return [side or (None if line.external[p] else self.unseen) for p, side in enumerate(own)]

@@ -40,10 +40,7 @@ def curves_table(cube: Cube) -> Iterator[pl.DataFrame]:
     spans += [span for span in line.spans if span.span not in SPAN_LENGTHS]
     windows = [span.outcomes for span in spans]
     parts = in_chunks(cube, lambda rows: _curves(cube, rows, windows))
-    columns = {
-        name: np.concatenate([part[name] for part in parts]).reshape(len(cube.slices), -1)
-        for name in parts[0]
-    }
+    columns = {name: np.concatenate([part[name] for part in parts]).reshape(len(cube.slices), -1) for name in parts[0]}
     layout = Layout(cube, [span for span in spans for _ in edges])
     for name in columns:
         metric = METRICS.get(name, METRICS["risk_at_threshold"])
@@ -53,9 +50,7 @@ def curves_table(cube: Cube) -> Iterator[pl.DataFrame]:
     if cube.scoring.schedule:
         in_force[np.arange(len(spans)), cube.axis.coarse.cuts[cube.cuts(windows)]] = True
     status = first_of(layout.status(True), where(np.isnan(columns["selection_rate"]), Status.undefined))
-    yield layout.block(
-        True, status, columns, {"threshold": np.tile(edges, len(spans)), "in_force": in_force.ravel()}
-    )
+    yield layout.block(True, status, columns, {"threshold": np.tile(edges, len(spans)), "in_force": in_force.ravel()})
 
 
 def _curves(cube: Cube, rows: slice, windows: list[tuple[int, ...]]) -> dict[str, Array]:

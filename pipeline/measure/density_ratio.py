@@ -21,9 +21,7 @@ _NUDGE = 0.01
 
 def _confusion(cases: Array, chance: Array, flagged: Array) -> Confusion:
     positives, negatives = cases * chance, cases * (1 - chance)
-    return expected_confusion(
-        positives.sum(-1), negatives.sum(-1), dot(positives, flagged), dot(negatives, flagged)
-    )
+    return expected_confusion(positives.sum(-1), negatives.sum(-1), dot(positives, flagged), dot(negatives, flagged))
 
 
 def by_density_ratio(own: Calibration, risk: Risk, references: Array, z: Array) -> Adjustment:
@@ -35,9 +33,7 @@ def by_density_ratio(own: Calibration, risk: Risk, references: Array, z: Array) 
     both, in_reference = np.concatenate(known, -1), np.concatenate([0 * known[0], known[1]], -1)
 
     def risks(coefficients: list[Array]) -> list[Array]:
-        return [
-            expit(dot(design, beta[..., None, :])) for design, beta in zip(terms, coefficients, strict=True)
-        ]
+        return [expit(dot(design, beta[..., None, :])) for design, beta in zip(terms, coefficients, strict=True)]
 
     fitted = risks([fit.coefficients for fit in fits])
     pooled, shares = np.concatenate(fitted, -1), normalised(both)
@@ -68,25 +64,19 @@ def by_density_ratio(own: Calibration, risk: Risk, references: Array, z: Array) 
             nudged = [other.coefficients for other in fits]
             nudged[side] = nudged[side] + _NUDGE * np.sqrt(np.abs(spreads[..., k, None])) * directions[..., k]
             chances = risks(nudged)
-            variance += (
-                (np.subtract(*rates(chances, weighting(chances, start)[0])) - adjusted + today) / _NUDGE
-            ) ** 2
+            variance += ((np.subtract(*rates(chances, weighting(chances, start)[0])) - adjusted + today) / _NUDGE) ** 2
     from_model = {name: normal(adjusted[k] - today[k], variance[k], -1, 1) for k, name in enumerate(ADJUSTED)}
     return Adjustment(
         dict(zip(ADJUSTED, today, strict=True)), from_model, np.minimum(risk.status, risk.status[references])
     )
 
 
-def _weighting_variance(
-    name: str, rate: Array, known: Array, chance: Array, weight: Array, flagged: Array
-) -> Array:
+def _weighting_variance(name: str, rate: Array, known: Array, chance: Array, weight: Array, flagged: Array) -> Array:
     """What the sampling of scores adds, less the part that the quadratic weights already absorb."""
     metric, cases, design = METRICS[name], known * weight, powers(chance, 2)
     cells = expected_confusion(chance, 1 - chance, chance * flagged, (1 - chance) * flagged)
     part, whole = total(cells, metric.numerator), total(cells, metric.denominator)
     influence = np.nan_to_num((part - rate[..., None] * whole) / dot(cases, whole)[..., None])
     weighted = (design * cases[..., None]).swapaxes(-1, -2)
-    absorbed = design @ (
-        np.linalg.pinv(weighted @ design, hermitian=True) @ (weighted @ influence[..., None])
-    )
+    absorbed = design @ (np.linalg.pinv(weighted @ design, hermitian=True) @ (weighted @ influence[..., None]))
     return dot(cases * (weight + 1), (influence - absorbed[..., 0]) ** 2)

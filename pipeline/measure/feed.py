@@ -111,22 +111,15 @@ def read_feed(
 
 def _check(feed: Feed) -> None:
     if not feed.periods and not feed.invalid_rows(None):
-        raise InputError(
-            f"The source has no rows dated before {feed.as_of}. Check `source.where` and `--as-of`."
-        )
+        raise InputError(f"The source has no rows dated before {feed.as_of}. Check `source.where` and `--as-of`.")
     if all(map(feed.is_invalid, feed.periods)):
         raise InputError(f"No period is valid. Of {feed.total:,} rows: {feed.faults(list(feed.failures))}")
-    if all(
-        feed.rows[p] == feed.invalid_rows(p) + feed.failures.get(p, {}).get("no_score", 0)
-        for p in feed.periods
-    ):
+    if all(feed.rows[p] == feed.invalid_rows(p) + feed.failures.get(p, {}).get("no_score", 0) for p in feed.periods):
         raise InputError("No row has a valid score. Check `columns.score` and `model.no_score`.")
     if feed.external and feed.is_invalid(feed.external):
         raise InputError(f"`[baseline_source]` has too many invalid rows: {feed.faults([feed.external])}")
     if max(feed.rows.values()) > MAX_ROWS_PER_PERIOD:
-        raise InputError(
-            f"A period has over {MAX_ROWS_PER_PERIOD:,} rows, the limit. Shorten `periods.length`."
-        )
+        raise InputError(f"A period has over {MAX_ROWS_PER_PERIOD:,} rows, the limit. Shorten `periods.length`.")
 
 
 def data_quality(feed: Feed) -> list[dict[str, object]]:
@@ -139,12 +132,8 @@ def data_quality(feed: Feed) -> list[dict[str, object]]:
             if feed.is_final(period) and feed.unknown.get(period):
                 failures["outcome_missing"] = feed.unknown[period]
         total = feed.total if period is None else feed.rows[period]
-        records += [
-            {"period": period, "rule": r, "failures": n, "total": total} for r, n in sorted(failures.items())
-        ]
+        records += [{"period": period, "rule": r, "failures": n, "total": total} for r, n in sorted(failures.items())]
     if feed.external:
         failures, total = feed.failures.get(feed.external, {}), feed.rows.get(feed.external, 0)
-        records += [
-            {"rule": f"baseline_{r}", "failures": n, "total": total} for r, n in sorted(failures.items())
-        ]
+        records += [{"rule": f"baseline_{r}", "failures": n, "total": total} for r, n in sorted(failures.items())]
     return [{"model": feed.settings.name, **record} for record in records]

@@ -46,17 +46,13 @@ def in_chunks(cube: Cube, work: Callable[[slice], T]) -> list[T]:
 
 def measure(cube: Cube, spans: Windows) -> Figures:
     parts = in_chunks(cube, lambda rows: _measure(cube, spans.windows, rows))
-    metrics, from_model = (
-        {name: joined([part[k][name] for part in parts]) for name in parts[0][k]} for k in (0, 1)
-    )
+    metrics, from_model = ({name: joined([part[k][name] for part in parts]) for name in parts[0][k]} for k in (0, 1))
     return Figures(spans, {name: metrics[name] for name in METRICS if name in metrics}, from_model)
 
 
 def calibration_of(cube: Cube, sample: Sample, windows: Sequence[Window], rows: slice) -> Calibration:
     # Density-ratio weights are so steep that it matters where in a bin a subgroup's cases lie.
-    detail = (
-        tuple(cube.in_detail(windows, rows)) if cube.settings.adjustment.estimator == "density_ratio" else ()
-    )
+    detail = tuple(cube.in_detail(windows, rows)) if cube.settings.adjustment.estimator == "density_ratio" else ()
     return Calibration(sample.positives, sample.known, cube.axis, detail)
 
 
@@ -81,9 +77,7 @@ def adjust(
     return Adjustment(found.reference, from_model, status)
 
 
-def _measure(
-    cube: Cube, windows: Sequence[Window], rows: slice
-) -> tuple[dict[str, Figure], dict[str, Figure]]:
+def _measure(cube: Cube, windows: Sequence[Window], rows: slice) -> tuple[dict[str, Figure], dict[str, Figure]]:
     sample, scoring, miss_cost = cube.sample(windows, rows), cube.scoring, cube.settings.miss_cost
     figures = {name: rates.rate(name, sample.confusion) for name in RATES}
     figures["mean_score"] = rates.mean_score(sample, scoring)
@@ -118,9 +112,7 @@ def _measure(
 def _adjusted_rate(adjustment: Adjustment, name: str, raw: Figure, sample: Sample) -> Figure:
     """The reference's adjusted rate, as uncertain as its raw one, plus the part from the model."""
     part = adjustment.from_model[name]
-    level = wilson(
-        adjustment.reference[name], raw.denominator if raw.denominator is not None else sample.cases
-    )
+    level = wilson(adjustment.reference[name], raw.denominator if raw.denominator is not None else sample.cases)
     figure = difference(level, Figure(-part.value, -part.upper, -part.lower))
     value, lower, upper = (np.clip(end, 0, 1) for end in (figure.value, figure.lower, figure.upper))
     return Figure(value, lower, upper, None, sample.known.sum(-1), adjustment.status)

@@ -42,9 +42,7 @@ def choose_labels(counts: pl.DataFrame, feed: Feed, kept: Labels) -> tuple[Label
     sizes: dict[str, Counter[str]] = defaultdict(Counter)
     baseline_sizes: dict[str, Counter[str]] = defaultdict(Counter)
     # The commonest spelling of the first period in which a label appears: later data cannot change it.
-    for (column, period, label, in_baseline), n in sorted(
-        seen.items(), key=lambda i: (i[0][1], -i[1], i[0][2])
-    ):
+    for (column, period, label, in_baseline), n in sorted(seen.items(), key=lambda i: (i[0][1], -i[1], i[0][2])):
         shown = spellings[column].setdefault(fold(label), label)
         sizes[column][shown] += n
         if in_baseline and not feed.is_invalid(period):
@@ -56,13 +54,9 @@ def choose_labels(counts: pl.DataFrame, feed: Feed, kept: Labels) -> tuple[Label
     ended = any(span is None or feed.calendar.end(span[1]) <= feed.as_of for span in days)
     references, lasting = {}, dict(kept.references)
     for column in settings.columns.grouping:
-        ranked = sorted(
-            (baseline_sizes[column] or sizes[column]).items(), key=lambda i: (i[0] == MISSING, -i[1], i[0])
-        )
+        ranked = sorted((baseline_sizes[column] or sizes[column]).items(), key=lambda i: (i[0] == MISSING, -i[1], i[0]))
         if column in settings.reference:
-            references[column] = _named(
-                column, str(fold(settings.reference[column])), spellings[column], ended
-            )
+            references[column] = _named(column, str(fold(settings.reference[column])), spellings[column], ended)
         elif kept.references.get(column) in sizes[column]:
             references[column] = kept.references[column]
         else:
@@ -84,9 +78,7 @@ def _seen(counts: pl.DataFrame, feed: Feed) -> Counter[tuple[str, date, str, boo
     """Cases by column, period, label as counted, and whether the period is in their version's baseline."""
     settings, n = feed.settings, pl.col("n").sum()
     attributes = settings.columns.attributes
-    baselines = {
-        version: settings.scoring(version).baseline for version in counts["version"].unique().drop_nulls()
-    }
+    baselines = {version: settings.scoring(version).baseline for version in counts["version"].unique().drop_nulls()}
 
     def in_baseline(version: str, period: date) -> bool:
         days = baselines[version]

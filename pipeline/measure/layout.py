@@ -68,9 +68,7 @@ class Layout:
     def _unseen(self) -> dict[str, Array]:
         sides = self.cube.unseen_by_period
         return {
-            side: np.array(
-                [any(sides[p] == side for p in span.outcomes) for span in self.windows.spans], bool
-            )
+            side: np.array([any(sides[p] == side for p in span.outcomes) for span in self.windows.spans], bool)
             for side in ("flagged", "unflagged")
         }
 
@@ -88,9 +86,7 @@ class Layout:
         by_window = [line.threshold(window) for window in self.windows.windows]
         empty = [None if span.scores else self.cube.scoring.threshold_on(span.period) for span in spans]
         return {
-            outcomes: np.array(
-                [by_window[w] if spans[n].scores else empty[n] for n, w in enumerate(of)], float
-            )
+            outcomes: np.array([by_window[w] if spans[n].scores else empty[n] for n, w in enumerate(of)], float)
             for outcomes, of in self._of.items()
         }
 
@@ -104,10 +100,7 @@ class Layout:
                 orient="row",
             )
             periods = pl.DataFrame(
-                [
-                    (s.period, s.span, s.first_period, len(s.outcomes if outcomes else s.scores))
-                    for s in spans
-                ],
+                [(s.period, s.span, s.first_period, len(s.outcomes if outcomes else s.scores)) for s in spans],
                 schema={
                     "period": pl.Date,
                     "span": pl.String,
@@ -150,8 +143,6 @@ class Layout:
         columns = [column(name, values) for name, values in (facts or {}).items()]
         for name, values in figures.items():
             columns.append(
-                column(
-                    name, None if values is None else np.where(shown & np.isfinite(values), values, np.nan)
-                )
+                column(name, None if values is None else np.where(shown & np.isfinite(values), values, np.nan))
             )
         return keys.hstack([*columns, status_names(flat(status)).alias("status")])

@@ -34,7 +34,7 @@ def _strictly_hidden(cube: Cube) -> Array:
     flagged = (confusion["tp"] + confusion["fp"] + confusion["fu"])[:, pending]
     cells[:, pending] = 0
     cells[:, pending, 0], cells[:, pending, 1] = flagged, cube.periods.cases[:, pending] - flagged
-    hidden = is_small(cube, cells).any(-1)
+    hidden = is_small(cube, cells).max(-1)
     hidden |= hidden[EVERYONE]
     columns = cube.settings.columns.attributes
     for name, rows in cube.attributes.items():

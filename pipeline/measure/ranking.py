@@ -44,8 +44,10 @@ def exact_ranking(cube: Cube, weights: Array, rows: slice) -> tuple[Array, Array
     step = max(1, _CELLS_AT_ONCE // (len(weights) * cube.axis.width.size))
     results = []
     for first in range(rows.start, rows.stop, step):
-        dense = cube.fine.dense(first, min(first + step, rows.stop))
-        results.append(_ranking(*(weights @ part[:, :UNKNOWN] for part in dense), cube))
+        n, sums, squares = (
+            weights @ part[:, :UNKNOWN] for part in cube.fine.dense(first, min(first + step, rows.stop))
+        )
+        results.append(_ranking(n, sums, squares, cube))
     auc, precision = np.concatenate(results, 1)
     return auc, precision
 
@@ -73,8 +75,7 @@ def _ranking(n: Array, sums: Array, squares: Array, cube: Cube) -> Array:
     true = all_positives - up_to.take(place + size) + np.where(tied, positives, (positives + 1) / 2)
     false = all_negatives - beaten + tied * negatives / 2
     auc, precision = (
-        np.bincount(row, positives * each, n1.size).reshape(n1.shape) / n1
-        for each in (beaten, true / (true + false))
+        np.bincount(row, positives * each, n1.size).reshape(n1.shape) / n1 for each in (beaten, true / (true + false))
     )
     return np.clip([auc / n0, np.where(n0 > 0, precision, np.nan)], 0, 1)
 
@@ -93,9 +94,7 @@ def _within_bin(n: Array, sums: Array, squares: Array, width: Array, cube: Cube)
     wins = np.where(tied, 0.5, normal_cdf(lead / spread))
     # Many scores, bunched and with no clear lead, are mostly one repeated value, whose few neighbours
     # make the spread look far smaller than their reach.
-    bunched = (
-        (np.minimum(n[0], n[1]) >= 5) & (spread**2 < even / 2) & (lead**2 < 9 * spread**2 * (1 / n).sum(0))
-    )
+    bunched = (np.minimum(n[0], n[1]) >= 5) & (spread**2 < even / 2) & (lead**2 < 9 * spread**2 * (1 / n).sum(0))
     wins, tied = np.where(bunched, 0.5 + 2 * lead / width, wins), tied | bunched
     # One or two scores are exactly their mean plus and minus their standard deviation.
     few = np.flatnonzero((np.maximum(n[0], n[1]) == 2) & (spread > 0))

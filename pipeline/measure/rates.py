@@ -28,14 +28,10 @@ def cost_per_case(miss_cost: float, confusion: Confusion) -> Array:
     return (miss_cost * confusion["fn"] + confusion["fp"]) / total(confusion, KNOWN)
 
 
-def _with_interval(
-    value: Array, confusion: Confusion, payoffs: dict[str, float | Array], low: float
-) -> Figure:
+def _with_interval(value: Array, confusion: Confusion, payoffs: dict[str, float | Array], low: float) -> Figure:
     """For a mean payoff per case. Half a case in each cell keeps the interval open when a cell is empty."""
     n = total(confusion, KNOWN)
-    first, second = (
-        np.add(*((confusion[c] + 0.5) * pay**k for c, pay in payoffs.items())) / (n + 2) for k in (1, 2)
-    )
+    first, second = (np.add(*((confusion[c] + 0.5) * pay**k for c, pay in payoffs.items())) / (n + 2) for k in (1, 2))
     return normal(value, (second - first**2) / n, low).resting_on(n)
 
 
@@ -59,12 +55,8 @@ def mean_score(sample: Sample, scoring: Scoring) -> Figure:
 def brier(sample: Sample, bin_score: Array) -> Figure:
     """The mean of (outcome - score)^2, exactly from the sums; its variance from the bins."""
     n = sample.known.sum(-1)
-    errors = (
-        sample.classes[..., POSITIVE] - 2 * sample.sums[..., POSITIVE] + sample.squares[..., :UNKNOWN].sum(-1)
-    )
-    second, fourth = (
-        (sample.negatives @ bin_score**k + sample.positives @ (1 - bin_score) ** k) / n for k in (2, 4)
-    )
+    errors = sample.classes[..., POSITIVE] - 2 * sample.sums[..., POSITIVE] + sample.squares[..., :UNKNOWN].sum(-1)
+    second, fourth = ((sample.negatives @ bin_score**k + sample.positives @ (1 - bin_score) ** k) / n for k in (2, 4))
     return normal(np.maximum(errors / n, 0), (fourth - second**2) / n, 0, 1).resting_on(n)
 
 
@@ -73,13 +65,9 @@ def observed_expected(sample: Sample) -> Figure:
     n, observed = sample.known.sum(-1), sample.classes[..., POSITIVE]
     expected = sample.sums[..., NEGATIVE] + sample.sums[..., POSITIVE]
     value = np.where(expected > 0, observed / expected, np.nan)
-    residual = (
-        observed - 2 * value * sample.sums[..., POSITIVE] + value**2 * sample.squares[..., :UNKNOWN].sum(-1)
-    )
+    residual = observed - 2 * value * sample.sums[..., POSITIVE] + value**2 * sample.squares[..., :UNKNOWN].sum(-1)
     binomial = observed * (1 - observed / n)
-    prevalence = wilson(
-        observed / n, np.where((binomial > 0) & (residual > 1e-6), n * binomial / residual, n)
-    )
+    prevalence = wilson(observed / n, np.where((binomial > 0) & (residual > 1e-6), n * binomial / residual, n))
     return Figure(
         value,
         np.minimum(prevalence.lower * n / expected, value),

@@ -42,9 +42,7 @@ def _facts(layout: Layout, metric: Metric) -> dict[str, object]:
 def metrics_table(layout: Layout, figures: Figures) -> Iterator[pl.DataFrame]:
     for metric in METRICS.values():
         figure, status = spread_out(layout, metric, figures.metrics.get(metric.name))
-        columns = {
-            name: getattr(figure, name) for name in ("value", "lower", "upper", "numerator", "denominator")
-        }
+        columns = {name: getattr(figure, name) for name in ("value", "lower", "upper", "numerator", "denominator")}
         yield layout.block(metric.outcomes, status, columns, _facts(layout, metric))
 
 
@@ -57,9 +55,7 @@ def gaps_table(layout: Layout, figures: Figures) -> Iterator[pl.DataFrame]:
         figure, status = spread_out(layout, metric, figures.metrics.get(metric.name))
         status = first_of(status, status[reference])
         gap, relative = difference(figure, figure[reference]), ratio(figure, figure[reference])
-        part, part_status = spread_out(
-            layout, metric, figures.from_model.get(metric.name.removeprefix("adjusted_"))
-        )
+        part, part_status = spread_out(layout, metric, figures.from_model.get(metric.name.removeprefix("adjusted_")))
         if metric.name.startswith("adjusted_"):
             # Both adjusted rates rest on the reference's cases, so they are not independent.
             gap, level = part, figure.value[reference]
@@ -85,9 +81,7 @@ def gaps_table(layout: Layout, figures: Figures) -> Iterator[pl.DataFrame]:
             "reference": names,
             "adjustment_status": status_names(part_status[rows]),
         }
-        yield layout.block(
-            metric.outcomes, status[rows], {k: v[rows] for k, v in columns.items()}, facts, rows
-        )
+        yield layout.block(metric.outcomes, status[rows], {k: v[rows] for k, v in columns.items()}, facts, rows)
 
 
 def coverage_table(cube: Cube) -> pl.DataFrame:
@@ -105,9 +99,7 @@ def coverage_table(cube: Cube) -> pl.DataFrame:
         ),
     }
     retained = np.array([line.starts[p] in line.feed.retained for p in real], bool)
-    return layout.block(
-        False, layout.status(False), figures, {"final": line.final[real], "retained": retained}
-    )
+    return layout.block(False, layout.status(False), figures, {"final": line.final[real], "retained": retained})
 
 
 def version_costs(cubes: list[Cube]) -> Iterator[dict[str, object]]:
@@ -118,8 +110,7 @@ def version_costs(cubes: list[Cube]) -> Iterator[dict[str, object]]:
     for earlier, later in combinations(cubes, 2):
         cost, pair = earlier.settings.miss_cost, (later, earlier)
         final = [
-            {c.timeline.starts[p]: p for p in c.timeline.window(c.timeline.final & ~c.timeline.external)}
-            for c in pair
+            {c.timeline.starts[p]: p for p in c.timeline.window(c.timeline.final & ~c.timeline.external)} for c in pair
         ]
         shared = sorted(final[0].keys() & final[1].keys())
         windows = [[tuple(places[start] for start in shared)] for places in final]

@@ -48,9 +48,7 @@ class Timeline:
             self.baseline_ends = first, last = tuple(map(self.calendar.index, scoring.baseline))
             self.in_baseline = (self.index >= first) & (self.index <= last)
         else:
-            self.baseline_ends = (
-                int(self.index[~self.external].min(initial=self.calendar.index(feed.as_of))) - 1,
-            ) * 2
+            self.baseline_ends = (int(self.index[~self.external].min(initial=self.calendar.index(feed.as_of))) - 1,) * 2
             self.in_baseline = self.external
         self.after = (self.index > self.baseline_ends[1]) & ~self.external
         self.baseline = self.window(self.in_baseline)
@@ -81,11 +79,7 @@ class Timeline:
 
     def last(self, length: int, position: int) -> Array:
         """The periods among the `length` calendar periods that end at a position."""
-        return (
-            (self.index <= self.index[position])
-            & (self.index > self.index[position] - length)
-            & ~self.external
-        )
+        return (self.index <= self.index[position]) & (self.index > self.index[position] - length) & ~self.external
 
     def weights(self, windows: Sequence[Window]) -> Array:
         matrix = np.zeros((len(windows), len(self.starts)))
@@ -124,9 +118,7 @@ class Timeline:
         ready = outcomes if name == "all" else self.final[covered].all() or outcomes == scores
         outcome_status = status if not scores else Status.ok if ready else Status.pending
         first = self.starts[int(covered.argmax())]
-        return Span(
-            name, self.starts[position], first, scores, outcomes if ready else scores, status, outcome_status
-        )
+        return Span(name, self.starts[position], first, scores, outcomes if ready else scores, status, outcome_status)
 
     def _spans(self, among: Array) -> list[Span]:
         spans = [self.span(name, p, among) for name in SPAN_LENGTHS for p in np.flatnonzero(among).tolist()]
@@ -166,6 +158,4 @@ class Windows:
         return np.array([self.place[span.outcomes if outcomes else span.scores] for span in self.spans], int)
 
     def status(self, outcomes: bool) -> Array:
-        return np.array(
-            [span.outcome_status if outcomes else span.score_status for span in self.spans], np.int8
-        )
+        return np.array([span.outcome_status if outcomes else span.score_status for span in self.spans], np.int8)

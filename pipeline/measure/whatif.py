@@ -40,9 +40,7 @@ class WhatIf:
         line = cube.timeline
         span = line.baseline_span if baseline else recent_span(line, "last_12")
         if span is None or span.outcome_status != Status.ok:
-            raise InputError(
-                "The outcomes needed are not final yet, so there is nothing to compare thresholds on."
-            )
+            raise InputError("The outcomes needed are not final yet, so there is nothing to compare thresholds on.")
         self.cube, self.span, self.rows, self.bins = (
             cube,
             span,
@@ -56,15 +54,11 @@ class WhatIf:
         self.hidden = withheld(cube, window)[1][self.rows, 0]
         self.unseen = any(cube.unseen_by_period[position] for position in span.outcomes)
         coarse = cube.axis.coarse
-        risk = Calibration(self.sample.positives[:, None], self.sample.known[:, None], cube.axis).risk_at(
-            coarse.edge_z
-        )
+        risk = Calibration(self.sample.positives[:, None], self.sample.known[:, None], cube.axis).risk_at(coarse.edge_z)
         sure = np.where(risk.status == Status.ok, risk.log_odds, np.nan)
         self.log_odds = np.array([np.interp(self.bins.edge_z, coarse.edge_z, row) for row in sure])
         threshold = cube.scoring.threshold_on(line.feed.as_of)
-        self.today = (
-            None if threshold is None else int(self.bins.cuts[cube.scoring.thresholds.index(threshold)])
-        )
+        self.today = None if threshold is None else int(self.bins.cuts[cube.scoring.thresholds.index(threshold)])
 
     def snap(self, threshold: float) -> int:
         """The nearest bin edge. Among single-valued bins, the one that flags the same cases."""
@@ -76,9 +70,7 @@ class WhatIf:
         if self.cube.axis.width.any():
             return int(np.abs(self.bins.edge_score - threshold).argmin())
         values = scoring.sign * single_values(self.bins.score, scoring)
-        return int(
-            np.searchsorted(values, scoring.sign * threshold, side="left" if scoring.inclusive else "right")
-        )
+        return int(np.searchsorted(values, scoring.sign * threshold, side="left" if scoring.inclusive else "right"))
 
     def at(self, edges: Array | int) -> Confusion:
         return {cell: pick(counts, edges) for cell, counts in self.by_edge.items()}
@@ -103,9 +95,7 @@ class WhatIf:
         return np.where(distance.min(1) < within, distance.argmin(1), -1)
 
     def cheapest(self, miss_cost: float) -> int:
-        return int(
-            rates.cost_per_case(miss_cost, {cell: n.sum(0) for cell, n in self.by_edge.items()}).argmin()
-        )
+        return int(rates.cost_per_case(miss_cost, {cell: n.sum(0) for cell, n in self.by_edge.items()}).argmin())
 
     def policies(self, thresholds: Sequence[float]) -> Iterator[Passage]:
         cube, several = self.cube, self.rows.size > 1
@@ -124,9 +114,7 @@ class WhatIf:
         yield self._table("Today's decisions" if self.today is None else "Today's threshold", self.today)
         for threshold in thresholds:
             edge = self.snap(threshold)
-            yield self._table(
-                f"Threshold {threshold:g}, at the bin edge {self.bins.edge_score[edge]:.6g}", edge
-            )
+            yield self._table(f"Threshold {threshold:g}, at the bin edge {self.bins.edge_score[edge]:.6g}", edge)
         if self.unseen:
             return
         reference = cube.slices[self.rows[self.reference]]
@@ -144,9 +132,7 @@ class WhatIf:
         places = np.broadcast_to(-1 if edges is None else edges, self.rows.shape)
         # A subgroup for which no threshold can be found keeps today's decisions in the total.
         current = self.sample.confusion if self.today is None else self.at(self.today)
-        confusion = {
-            cell: np.where(places >= 0, counts, current[cell]) for cell, counts in self.at(places).items()
-        }
+        confusion = {cell: np.where(places >= 0, counts, current[cell]) for cell, counts in self.at(places).items()}
         rows = []
         for k, row in enumerate(self.rows):
             label, edge = str(self.cube.slices[row]), int(places[k])
@@ -154,7 +140,7 @@ class WhatIf:
                 rows.append([label, "too_few" if self.hidden[k] else "no_overlap", *[NOTHING] * 6])
             elif self.sample.cases[k]:
                 threshold, risk = (
-                    (f"{self.bins.edge_score[edge]:.4g}", expit(self.log_odds[k, edge]))
+                    (f"{self.bins.edge_score[edge]:.4g}", float(expit(self.log_odds[k, edge])))
                     if edge >= 0
                     else (NOTHING, np.nan)
                 )
@@ -197,10 +183,7 @@ class WhatIf:
         rows = [
             [
                 str(self.cube.slices[row]),
-                *(
-                    " to ".join(shown(name, rates.rate_of(name, side)[k]) for side in (today, other))
-                    for name in names
-                ),
+                *(" to ".join(shown(name, rates.rate_of(name, side)[k]) for side in (today, other)) for name in names),
             ]
             for k, row in enumerate(self.rows)
             if not (self.hidden[k] or self.unseen)

@@ -53,9 +53,7 @@ def archive(output: Path, models: list[tuple[Settings, State, str]]) -> None:
             entries.append(copied)
         # An entry's age counts from when the next replaced it, so what was current then is always there.
         for entry, successor in pairwise(entries):
-            if days and run.run_at - datetime.strptime(successor.name.split("_")[0], _STAMP) > timedelta(
-                days=days
-            ):
+            if days and run.run_at - datetime.strptime(successor.name.split("_")[0], _STAMP) > timedelta(days=days):
                 shutil.rmtree(entry)
 
 

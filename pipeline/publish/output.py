@@ -53,9 +53,7 @@ def published(folder: Path) -> Iterator[duckdb.DuckDBPyConnection | None]:
             connection.execute(f"attach {literal(str(path))} as published (read_only); use published")
         except duckdb.Error as error:
             if "lock" not in str(error).lower() and "conflict" not in str(error).lower():
-                raise InputError(
-                    f"{path} is damaged. Move it away, then run every model that shares it."
-                ) from None
+                raise InputError(f"{path} is damaged. Move it away, then run every model that shares it.") from None
             with _copy_attached(connection, path):
                 yield connection
         else:
@@ -72,9 +70,7 @@ def _copy_attached(connection: duckdb.DuckDBPyConnection, path: Path) -> Iterato
         connection.execute("use memory; detach published")
 
 
-def read_tables(
-    connection: duckdb.DuckDBPyConnection | None, but: Mapping[str, list[str]] | None = None
-) -> Tables:
+def read_tables(connection: duckdb.DuckDBPyConnection | None, but: Mapping[str, list[str]] | None = None) -> Tables:
     """The published tables, without the rows of the models that `but` lists for each."""
     tables = Tables()
     for name in TABLES:
@@ -108,13 +104,9 @@ def write_database(path: Path, tables: Mapping[str, pl.DataFrame]) -> None:
 def publish(folder: Path, fresh: Mapping[str, Mapping[str, pl.DataFrame]]) -> Tables:
     """Replace these models' rows of the tables given, and keep all other rows. The caller holds the lock."""
     with published(folder) as connection:
-        tables = read_tables(
-            connection, {name: [model for model in fresh if name in fresh[model]] for name in TABLES}
-        )
+        tables = read_tables(connection, {name: [model for model in fresh if name in fresh[model]] for name in TABLES})
     for name in tables:
-        tables[name] = pl.concat(
-            [tables[name], *(own[name] for own in fresh.values() if name in own)], rechunk=False
-        )
+        tables[name] = pl.concat([tables[name], *(own[name] for own in fresh.values() if name in own)], rechunk=False)
     with ExitStack() as swaps:
         # Both are written before either is swapped in.
         report, database = (swaps.enter_context(replacing(folder / name)) for name in (REPORT, DATABASE))

@@ -24,9 +24,7 @@ def export_postgres(frames: dict[str, pl.DataFrame], target: Export) -> None:
         connection = psycopg.connect(url, connect_timeout=20)
     except psycopg.Error as error:
         # The driver's message can quote the URL.
-        raise DeliveryError(
-            f"Cannot connect to PostgreSQL ({type(error).__name__}). Check {target.url_env}."
-        ) from None
+        raise DeliveryError(f"Cannot connect to PostgreSQL ({type(error).__name__}). Check {target.url_env}.") from None
     try:
         with connection, connection.cursor() as cursor:
             _refill(cursor, frames, target.db_schema)
@@ -41,9 +39,7 @@ def _refill(cursor: Any, frames: dict[str, pl.DataFrame], schema: str) -> None:
     if cursor.fetchone()[1] is None:
         cursor.execute(f"create schema if not exists {quote(schema)}")
     cursor.execute(f"set local search_path = {quote(schema)}")
-    cursor.execute(
-        "select table_name, column_name from information_schema.columns where table_schema = %s", [schema]
-    )
+    cursor.execute("select table_name, column_name from information_schema.columns where table_schema = %s", [schema])
     present = set(cursor.fetchall())
     models = frames["runs"]["model"].unique().to_list()
     for name, frame in frames.items():

@@ -46,9 +46,7 @@ def baseline_edges(name: str, origins: Origins, settings: Settings) -> list[floa
 
 
 def _baseline_numbers(selection: Selection, settings: Settings, from_text: bool) -> pl.DataFrame:
-    days = settings.periods.baseline or next(
-        (v.baseline for v in settings.versions.values() if v.baseline), None
-    )
+    days = settings.periods.baseline or next((v.baseline for v in settings.versions.values() if v.baseline), None)
     if days and not isinstance(selection.source, BaselineSource):
         time = partial(values.read_time, source=selection.source, zone=settings.periods.timezone)
         selection.take("time", settings.columns.time, "columns.time", time)

@@ -24,9 +24,7 @@ _id, _time, _event = pl.col("id"), pl.col("time"), pl.col("event")
 
 def _loosely(rows: pl.LazyFrame | pl.DataFrame) -> pl.Expr:
     """An id without what spreadsheets and other systems tend to change in it."""
-    return (
-        _id.str.to_lowercase().str.strip_chars_start("0") if rows.collect_schema()["id"] == pl.String else _id
-    )
+    return _id.str.to_lowercase().str.strip_chars_start("0") if rows.collect_schema()["id"] == pl.String else _id
 
 
 @dataclass
@@ -76,9 +74,7 @@ class Cases:
         through = source.complete_through
         if through is None and source.event_time:
             latest = (
-                events.select(_event.filter((_event < self.as_of) & is_dated(_event.dt.date())).max())
-                .collect()
-                .item()
+                events.select(_event.filter((_event < self.as_of) & is_dated(_event.dt.date())).max()).collect().item()
             )
             through = latest.date() if latest else date.min
         return min(self.as_of, through + timedelta(days=1)) if through else self.as_of
@@ -105,8 +101,7 @@ class Cases:
     @staticmethod
     def _refuse_near_matches(rows: pl.DataFrame, known: pl.DataFrame) -> None:
         strays, spare = (
-            one.join(other, on="id", how="anti").select(_loosely(rows))
-            for one, other in ((known, rows), (rows, known))
+            one.join(other, on="id", how="anti").select(_loosely(rows)) for one, other in ((known, rows), (rows, known))
         )
         if near := strays.join(spare, on="id", how="semi").height:
             raise InputError(
@@ -132,11 +127,7 @@ class Cases:
                 outcome=pl.when(positive).then(1).otherwise(negative).cast(pl.Int8)
             )
         # An event at midnight is one known only by its day: it may fall at any time in that day.
-        latest = (
-            pl.when(_event.dt.time() == time())
-            .then(_event + timedelta(days=1, microseconds=-1))
-            .otherwise(_event)
-        )
+        latest = pl.when(_event.dt.time() == time()).then(_event + timedelta(days=1, microseconds=-1)).otherwise(_event)
         lead = timedelta(hours=source.min_lead_hours)
         in_time = (latest >= _time + lead) if lead else (latest > _time)
         if self.settings.repeats.keep not in (None, "all"):
@@ -179,10 +170,10 @@ class Cases:
             "last": [(_time, True)],
             "highest": [(risk, True), (_time, False)],
         }[keep]
-        labels = pl.concat_str(
-            pl.col("^(label .*|decision|eligible)$").cast(pl.String).fill_null(""), pl.lit("")
-        )
-        order = [(risk.is_null() | _time.is_null(), False), *order, (risk, True), (labels, False)]
+        # Equal scores at one time are told apart by their labels, so that row order cannot show.
+        labels = [name for name in rows.columns if name.startswith(("label ", "decision", "eligible"))]
+        order = [(risk.is_null() | _time.is_null(), False), *order, (risk, True)]
+        order += [(pl.col(name).cast(pl.String), False) for name in labels]
         shared = [_time.min().over(key).alias("case_time")]
         if "outcome" in rows.columns:
             shared.append(pl.col("outcome").max().over(key))
@@ -205,7 +196,5 @@ class Cases:
         result = risk(None)
         for version in self.settings.versions:
             named = pl.col("version").cast(pl.String).str.strip_chars().str.to_lowercase()
-            result = (
-                pl.when(named.is_in([version.lower(), fold(version)])).then(risk(version)).otherwise(result)
-            )
+            result = pl.when(named.is_in([version.lower(), fold(version)])).then(risk(version)).otherwise(result)
         return result

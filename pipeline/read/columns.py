@@ -30,9 +30,7 @@ class Selection:
 
     def find(self, name: str, setting: str) -> Field | None:
         names = self.schema.names()
-        alike = (
-            [name] if name in names else [n for n in names if n.strip().casefold() == name.strip().casefold()]
-        )
+        alike = [name] if name in names else [n for n in names if n.strip().casefold() == name.strip().casefold()]
         if len(alike) == 1:
             # By position, since polars reads some names as patterns.
             return Field(name, pl.nth(names.index(alike[0])), self.schema[alike[0]])
@@ -67,26 +65,11 @@ class Selection:
             self.problems.append(f"`{setting}` names no column.")
             return pl.lit(True)
 
-        def apply(rows: pl.Series) -> pl.Series:
-            try:
-                return (
-                    pl.SQLContext(rows=rows.struct.unnest())
-                    .execute(f"select ({sql}) from rows", eager=True)
-                    .to_series()
-                    .fill_null(False)
-                )
-            except pl.exceptions.PolarsError:
-                raise InputError(
-                    f"{self.origin}: `{setting}` fails on some row, or on its columns' types."
-                ) from None
-
+        apply = partial(_meets, sql, f"{self.origin}: `{setting}` fails on some row, or on its columns' types.")
         for choice in product(*map(self._readings, fields)):
-            named = pl.struct(**dict(zip(names, choice, strict=True)))
+            named = pl.struct([reading.alias(name) for name, reading in zip(names, choice, strict=True)])
             with suppress(InputError):
-                if (
-                    apply(pl.DataFrame(schema=self.schema).clear(1).select(named).to_series()).dtype
-                    == pl.Boolean
-                ):
+                if apply(pl.DataFrame(schema=self.schema).clear(1).select(named).to_series()).dtype == pl.Boolean:
                     return named.map_batches(apply, pl.Boolean, is_elementwise=True)
         self.problems.append(f"`{setting}` does not give true or false on the types of its columns.")
         return pl.lit(True)
@@ -102,19 +85,24 @@ class Selection:
         ]
         first = self.rows.filter(field.text.is_not_null()).head(1000)
         shares = (
-            first.select(reading.is_not_null().mean().alias(str(k)) for k, reading in enumerate(typed))
-            .collect()
-            .row(0)
+            first.select(reading.is_not_null().mean().alias(str(k)) for k, reading in enumerate(typed)).collect().row(0)
         )
-        fitting = [
-            reading for reading, share in zip(typed, shares, strict=True) if share is None or share > 0.9
-        ]
+        fitting = [reading for reading, share in zip(typed, shares, strict=True) if share is None or share > 0.9]
         return [*fitting, field.values.cast(pl.String)]
 
     def frame(self) -> pl.LazyFrame:
         keep = self.condition(self.source.where, "where") if self.source.where else None
         refuse(self.problems, self.origin)
         return (self.rows if keep is None else self.rows.filter(keep)).select(**self.chosen)
+
+
+def _meets(sql: str, complaint: str, rows: pl.Series) -> pl.Series:
+    """A condition on a struct of the columns that it names. polars' own complaint would quote the rows."""
+    try:
+        result = pl.SQLContext(rows=rows.struct.unnest()).execute(f"select ({sql}) from rows", eager=True)
+    except pl.exceptions.PolarsError:
+        raise InputError(complaint) from None
+    return result.to_series().fill_null(False)
 
 
 def check_faults(batch: pl.DataFrame) -> pl.DataFrame:
@@ -141,9 +129,7 @@ def expected_names(settings: Settings, source: Source) -> list[str]:
 
 def _outcome(settings: Settings) -> Callable[[Field], Reading]:
     labels, keys = settings.labels, "`labels.positive`, `labels.negative` and `labels.unknown`"
-    return partial(
-        values.read_yes_no, yes=labels.positive, no=labels.negative, unknown=labels.unknown, keys=keys
-    )
+    return partial(values.read_yes_no, yes=labels.positive, no=labels.negative, unknown=labels.unknown, keys=keys)
 
 
 def clock_of(rows: pl.LazyFrame, settings: Settings) -> str | None:
@@ -152,9 +138,7 @@ def clock_of(rows: pl.LazyFrame, settings: Settings) -> str | None:
     return settings.periods.timezone or getattr(field and field.dtype, "time_zone", None)
 
 
-def scored_rows(
-    rows: pl.LazyFrame, source: Source, origin: str, settings: Settings, bands: Bands
-) -> pl.LazyFrame:
+def scored_rows(rows: pl.LazyFrame, source: Source, origin: str, settings: Settings, bands: Bands) -> pl.LazyFrame:
     """Columns `time`, `score`, the labels and, where set, `outcome`, `version`, `decision`, `id`, `eligible`."""
     columns, labels, selection = settings.columns, settings.labels, Selection(rows, source, origin)
     scorings = [settings.scoring(version) for version in (None, *settings.versions)]
@@ -172,9 +156,7 @@ def scored_rows(
         if columns.id:
             selection.take("id", columns.id, "columns.id", values.read_id)
         if settings.outcomes and settings.outcomes.eligible:
-            selection.chosen["eligible"] = selection.condition(
-                settings.outcomes.eligible, "outcomes.eligible"
-            )
+            selection.chosen["eligible"] = selection.condition(settings.outcomes.eligible, "outcomes.eligible")
     if outcome:
         selection.take("outcome", outcome, "columns.outcome", _outcome(settings))
     if columns.version:

@@ -64,10 +64,9 @@ def scan_csv(
     ]
     ragged = [f"{quote(rows.columns[last])} is null", *(f"{cell} != ''" for cell in cells[end:width])]
     rows = rows.filter(
-        f"case when {' or '.join(skipped)} then false when {' or '.join(ragged)} then error({literal(RAGGED)}) else true end"
+        f"case when {' or '.join(skipped)} then false when {' or '.join(ragged)} "
+        f"then error({literal(RAGGED)}) else true end"
     )
     titles = [*header[:width], *rows.columns[width:]]
-    named = [
-        f"nullif({cell}, '') as {quote(title)}" for cell, title in zip(cells, titles, strict=True) if title
-    ]
+    named = [f"nullif({cell}, '') as {quote(title)}" for cell, title in zip(cells, titles, strict=True) if title]
     return rows.project(", ".join(named))

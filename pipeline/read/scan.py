@@ -17,7 +17,10 @@ from .files import File
 
 _REMEDIES = {
     "parquet": "It may be cut short, still being written, or not Parquet.",
-    "csv": "Check that every row has the header's columns, closes its quotes and ends its line alike, with no total under them, and set `encoding` if it is not UTF-8.",
+    "csv": (
+        "Check that every row has the header's columns, closes its quotes and ends its line "
+        "alike, with no total under them, and set `encoding` if it is not UTF-8."
+    ),
     "duckdb": "It may be damaged, or its view or query may fail on some row.",
 }
 
@@ -62,9 +65,7 @@ def _open_database(path: str) -> duckdb.DuckDBPyConnection:
     except (duckdb.IOException, duckdb.ConnectionException) as error:
         if "lock" not in str(error).lower() and isinstance(error, duckdb.IOException):
             raise InputError(f"{path} is not a DuckDB file that this version can open.") from None
-        raise SourceUnavailableError(
-            f"{path} is locked by a program that writes to it. Close it there."
-        ) from None
+        raise SourceUnavailableError(f"{path} is locked by a program that writes to it. Close it there.") from None
     connection.execute("set file_search_path = ?", [str(Path(path).parent)])
     return connection
 

@@ -34,9 +34,7 @@ class Unit:
 
 
 def needs_ids(settings: Settings) -> bool:
-    return settings.outcomes is not None or (
-        settings.columns.id is not None and settings.repeats.keep != "all"
-    )
+    return settings.outcomes is not None or (settings.columns.id is not None and settings.repeats.keep != "all")
 
 
 def find_units(settings: Settings) -> list[Unit]:
@@ -44,9 +42,7 @@ def find_units(settings: Settings) -> list[Unit]:
         raise InputError("`source.path` is required: the file, folder or glob that holds the scores.")
     ours = (settings.output.path, settings.output.state, *(e.path for e in settings.export if e.path))
     outcomes = list_files(settings.outcomes, "outcomes", ours) if settings.outcomes else []
-    baseline = (
-        list_files(settings.baseline_source, "baseline_source", ours) if settings.baseline_source else []
-    )
+    baseline = list_files(settings.baseline_source, "baseline_source", ours) if settings.baseline_source else []
     others = {file.path for file in (*outcomes, *baseline) if file.path != settings.source.path}
     files = [file for file in list_files(settings.source, "source", ours) if file.path not in others]
     if needs_ids(settings):

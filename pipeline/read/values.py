@@ -1,12 +1,17 @@
 """Reading times, numbers, yes/no values and labels from columns of any type that can hold them."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 import polars as pl
 
 from ...schemas.settings import Label, Source
+
+# Without this, polars cannot open a column whose zone is only an offset, as pandas writes them.
+os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 _NOTHING = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n"]
 _OFFSET = r"\s*(Z|UTC|[+-]\d\d(:?\d\d)?)$"
@@ -60,10 +65,10 @@ def read_time(field: Field, source: Source, zone: str | None, joined: bool = Fal
     """Wall-clock time in `zone`, or else in the column's own. Times that are `joined` must share a clock."""
     if field.dtype == pl.Date or isinstance(field.dtype, pl.Datetime):
         values = field.values
-        if getattr(field.dtype, "time_zone", None):
+        if own := getattr(field.dtype, "time_zone", None):
             if joined and not zone:
                 raise WrongTypeError(f"times on the same clock as the scores. {_SET_ZONE}")
-            values = (values.dt.convert_time_zone(zone) if zone else values).dt.replace_time_zone(None)
+            values = _wall_clock(values, zone or own)
         return Reading(values)
     if not (field.is_text or (field.dtype.is_integer() and source.date_format)):
         raise WrongTypeError("dates or times; for numbers like 20240131, set `date_format`")
@@ -71,16 +76,25 @@ def read_time(field: Field, source: Source, zone: str | None, joined: bool = Fal
     if source.date_format:
         parsed = text.str.to_datetime(source.date_format, time_unit="us", strict=False)
         if "z" in source.date_format:
-            parsed = parsed.dt.convert_time_zone(zone or "UTC").dt.replace_time_zone(None)
+            parsed = _wall_clock(parsed, zone or "UTC")
         remedy = f"dates that are not in `date_format` ({source.date_format})"
     else:
         parsed = _iso(text, zone)
-        remedy = 'dates that are not ISO (2024-01-31). Day and month are never guessed: set `date_format`, such as "%d/%m/%Y"'
+        remedy = (
+            "dates that are not ISO (2024-01-31). Day and month are never guessed: "
+            'set `date_format`, such as "%d/%m/%Y"'
+        )
     unreadable = text.is_not_null() & parsed.is_null()
     if joined and not zone:
         unreadable |= text.str.contains(rf":\d\d(\.\d+)?{_OFFSET}")
         remedy += f". Or it has times with an offset. {_SET_ZONE}"
     return Reading(parsed, unreadable, remedy)
+
+
+def _wall_clock(instants: pl.Expr, zone: str) -> pl.Expr:
+    if zone.startswith(("+", "-")):
+        return _wall_clock(instants, "UTC") + datetime.strptime(zone, "%z").utcoffset()
+    return instants.dt.convert_time_zone(zone).dt.replace_time_zone(None)
 
 
 def _iso(text: pl.Expr, zone: str | None) -> pl.Expr:
@@ -94,7 +108,7 @@ def _iso(text: pl.Expr, zone: str | None) -> pl.Expr:
         return wall
     offset = parts[6].str.replace("Z|UTC", "+00")
     instant = (written + offset).str.to_datetime("%Y-%m-%d %H:%M:%S%.f%#z", time_unit="us", strict=False)
-    return pl.coalesce(instant.dt.convert_time_zone(zone).dt.replace_time_zone(None), wall)
+    return pl.coalesce(_wall_clock(instant, zone), wall)
 
 
 def read_number(field: Field, source: Source, exact: Sequence[float] = (), largest: float = 1e9) -> Reading:
@@ -106,9 +120,7 @@ def read_number(field: Field, source: Source, exact: Sequence[float] = (), large
         if field.dtype.is_float() and field.dtype != pl.Float64:
             # Widened, a Float32 0.3 would be greater than 0.3.
             for value in exact:
-                values = (
-                    pl.when(field.values == pl.lit(value).cast(field.dtype)).then(value).otherwise(values)
-                )
+                values = pl.when(field.values == pl.lit(value).cast(field.dtype)).then(value).otherwise(values)
         return Reading(values)
     if not field.is_text:
         raise WrongTypeError("numbers")
@@ -123,16 +135,16 @@ def read_number(field: Field, source: Source, exact: Sequence[float] = (), large
     if source.decimal or largest < 1000:
         return Reading(values)
     either_way = text.str.contains(r"^-?[1-9]\d{0,2}[.,]\d{3}([.,]\d+)*$")
-    return Reading(
-        values, either_way, 'numbers like 1,234 that can be read two ways. Set `decimal` to "." or ","'
-    )
+    return Reading(values, either_way, 'numbers like 1,234 that can be read two ways. Set `decimal` to "." or ","')
 
 
 def read_yes_no(
     field: Field, yes: Sequence[Label], no: Sequence[Label], unknown: Sequence[Label], keys: str
 ) -> Reading:
     """1, 0 or null. Without labels, 0/1, true/false and yes/no are understood."""
-    remedy = f"values other than {'the labels set' if yes else '0/1, true/false or yes/no'}. Say what they mean with {keys}"
+    remedy = (
+        f"values other than {'the labels set' if yes else '0/1, true/false or yes/no'}. Say what they mean with {keys}"
+    )
     if field.dtype == pl.Boolean and not yes:
         return Reading(field.values.cast(pl.Int8))
     if field.dtype.is_numeric() and not (yes or unknown):
@@ -159,9 +171,7 @@ def read_band(field: Field, source: Source, edges: Sequence[float]) -> Reading:
     names = [f"under {shown[0]}", *map("{} to under {}".format, shown, shown[1:]), f"{shown[-1]} and over"]
     band = pl.sum_horizontal((number >= edge).cast(pl.UInt32) for edge in edges)
     values = pl.when(number.is_not_nan()).then(band.replace_strict(range(len(names)), names))
-    return Reading(
-        values, number.is_nan() if field.is_text else None, "text that is not a number, so cannot be banded"
-    )
+    return Reading(values, number.is_nan() if field.is_text else None, "text that is not a number, so cannot be banded")
 
 
 def read_id(field: Field) -> Reading:

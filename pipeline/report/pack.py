@@ -41,8 +41,6 @@ def pack(frame: pl.DataFrame) -> dict[str, Any]:
                 if distinct.count()
                 else pl.zeros(runs.height, pl.UInt16, eager=True)
             )
-            columns.append(
-                {"name": column.name, "kind": "label", "values": distinct.cast(pl.String).to_list()}
-            )
+            columns.append({"name": column.name, "kind": "label", "values": distinct.cast(pl.String).to_list()})
             data.append(_planes(np.repeat(codes.to_numpy().astype("<u2"), runs["len"].to_numpy())))
     return {"rows": frame.height, "columns": columns, "data": deflated(b"".join(data))}

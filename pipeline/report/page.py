@@ -22,7 +22,8 @@ _SHOWN = {
     "gaps": [*_KEY, "reference", "metric", "difference", "lower", "upper", "from_model", "adjustment_status", "status"],
     "drift": [*_KEY, "cause", "detail", "score_drift", "status"],
     "attribution": [*_KEY, "metric", "lens", "stratified_by", "factor", "contribution"],
-    "curves": [*_KEY, "first_period", "threshold", "in_force", "selection_rate", "tpr", "fpr", "ppv", "expected_cost", "risk", "risk_lower", "risk_upper"],
+    "curves": [*_KEY, "first_period", "threshold", "in_force", "selection_rate", "tpr", "fpr", "ppv",
+               "expected_cost", "risk", "risk_lower", "risk_upper"],
     "coverage": [*_KEY, "cases", "outcome_coverage", "final", "status"],
     "detectable": [*_KEY, "metric", "baseline", "smallest_rise", "smallest_fall", "status"],
 }  # fmt: skip
@@ -49,10 +50,7 @@ def _plotly() -> str:
 def _model(summary: Summary, tables: Mapping[str, pl.DataFrame]) -> dict[str, Any]:
     mine = pl.col("model") == summary.model
     baselines = (
-        tables["metrics"]
-        .filter(mine, span="baseline")
-        .unique("version")
-        .select("version", "first_period", "period")
+        tables["metrics"].filter(mine, span="baseline").unique("version").select("version", "first_period", "period")
     )
     ends = {version: [first, last] for version, first, last in baselines.rows()}
     periods = {*tables["coverage"].filter(mine)["period"], *(day for pair in ends.values() for day in pair)}
@@ -97,10 +95,7 @@ def write_report(path: Path, tables: Mapping[str, pl.DataFrame]) -> None:
     )
     page = environment.get_template("page.html").stream(
         summaries=summaries,
-        settings={
-            s.model: json.dumps(json.loads(s.run["settings"]), indent=2, ensure_ascii=False)
-            for s in summaries
-        },
+        settings={s.model: json.dumps(json.loads(s.run["settings"]), indent=2, ensure_ascii=False) for s in summaries},
         # With no "<" in it, no name can end the script element.
         data=json.dumps(data, default=str).replace("<", "\\u003c"),
         plotly=_plotly(),

@@ -20,10 +20,7 @@ def _meaning(settings: Settings) -> dict[str, Any]:
     )
     return {
         "source.where": settings.source and settings.source.where,
-        **{
-            f"columns.{key}": getattr(columns, key)
-            for key in ("time", "score", "outcome", "version", "decision")
-        },
+        **{f"columns.{key}": getattr(columns, key) for key in ("time", "score", "outcome", "version", "decision")},
         "periods.length": settings.periods.length,
         "periods.timezone": settings.periods.timezone,
         "model.no_score": sorted(settings.model.no_score),
@@ -31,9 +28,7 @@ def _meaning(settings: Settings) -> dict[str, Any]:
         if outcomes and outcomes["event_time"]
         else None,
         "outcomes": outcomes,
-        "repeats": (columns.id, settings.repeats.keep)
-        if needs_ids(settings) and settings.repeats.keep
-        else None,
+        "repeats": (columns.id, settings.repeats.keep) if needs_ids(settings) and settings.repeats.keep else None,
     }
 
 
@@ -63,7 +58,8 @@ def refuse_edited_threshold(old: Settings, new: Settings, versions: set[str]) ->
         if before[0][1] not in (new.model.corrects_threshold, own and own.corrects_threshold):
             was, now = before[0][1], after[0][1]
             raise InputError(
-                f"`{section}.threshold` is {now:g}, but figures were published at {was:g}. Say which is meant, under [{section}]:\n"
+                f"`{section}.threshold` is {now:g}, but figures were published at {was:g}. "
+                f"Say which is meant, under [{section}]:\n"
                 f"  - It applies from a date: keep `threshold = {was:g}` and add "
                 f"`threshold_changes = [{{ since = YYYY-MM-DD, threshold = {now:g} }}]`.\n"
                 f"  - It corrects the past, and all periods are to be restated: add `corrects_threshold = {was:g}`."
@@ -89,13 +85,12 @@ def refuse_mixing(old: Settings, new: Settings, retained: list[date], versions: 
         one, other = old.scoring(version), new.scoring(version)
         changed += ["flag_when"] * (one.flag_when != other.flag_when)
         changed += ["score_range"] * ((one.low, one.high) != (other.low, other.high))
-        if [entry for entry in one.schedule if entry[0] < end] != [
-            entry for entry in other.schedule if entry[0] < end
-        ]:
+        if [entry for entry in one.schedule if entry[0] < end] != [entry for entry in other.schedule if entry[0] < end]:
             changed.append("threshold")
     if changed:
         raise InputError(
-            f"The change to {', '.join(f'`{key}`' for key in dict.fromkeys(changed))} needs a recount, but {len(retained)} "
+            f"The change to {', '.join(f'`{key}`' for key in dict.fromkeys(changed))} "
+            f"needs a recount, but {len(retained)} "
             f"periods ({min(retained)} to {max(retained)}) have left the source. Undo the change, put their rows back, "
             "give the monitor a new `name` so that the old one's tables stay, or drop them with `fairdrift forget`."
         )

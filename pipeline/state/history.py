@@ -29,18 +29,12 @@ def _days(counts: pl.DataFrame, calendar: Calendar) -> dict[date, Days]:
 def _outcomes(counts: pl.DataFrame, settings: Settings) -> dict[date, int]:
     """By period, the cases that owe their outcome to a row of the second source."""
     owed = (
-        pl.col("outcome") != UNKNOWN
-        if settings.outcomes and settings.outcomes.label
-        else pl.col("outcome") == POSITIVE
+        pl.col("outcome") != UNKNOWN if settings.outcomes and settings.outcomes.label else pl.col("outcome") == POSITIVE
     )
-    return dict(
-        table(counts, "cells").filter(owed, attribute=ALL).group_by("period").agg(pl.col("n").sum()).rows()
-    )
+    return dict(table(counts, "cells").filter(owed, attribute=ALL).group_by("period").agg(pl.col("n").sum()).rows())
 
 
-def periods_to_retain(
-    stored: pl.DataFrame, fresh: pl.DataFrame, settings: Settings, same_outcomes: bool
-) -> list[date]:
+def periods_to_retain(stored: pl.DataFrame, fresh: pl.DataFrame, settings: Settings, same_outcomes: bool) -> list[date]:
     """Those that have left the source, and the oldest where rolling retention has cut into them.
 
     `settings` are those of the stored counts. With `same_outcomes`, a second source is read as it was.
@@ -53,11 +47,7 @@ def periods_to_retain(
     for period in sorted(before.keys() & now.keys()):
         was, left = sum(before[period].values()), sum(now[period].values())
         outcomes_purged = left == was and has.get(period, 0) < had.get(period, 0)
-        if (
-            left <= _STRAY * was
-            or outcomes_purged
-            or _cut_short(before[period], now[period], calendar.name(period))
-        ):
+        if left <= _STRAY * was or outcomes_purged or _cut_short(before[period], now[period], calendar.name(period)):
             retained.add(period)
         elif was > _STRAY * usual:
             break

@@ -60,9 +60,7 @@ class State(BaseModel):
 
     @property
     def retained(self) -> dict[date, date]:
-        return {
-            period: record.outcomes_until for period, record in self.periods.items() if record.retained_file
-        }
+        return {period: record.outcomes_until for period, record in self.periods.items() if record.retained_file}
 
     @property
     def files(self) -> set[str]:

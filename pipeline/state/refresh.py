@@ -88,16 +88,12 @@ def refresh(
     for unit, counted in zip(stale, count(stale, settings, bands, as_of), strict=True):
         stored[unit.name], rows_read = counted.counts, rows_read + counted.rows
         dates = {key: getattr(counted, key) for key in ("valid_from", "valid_to", "outcomes_until")}
-        state.units[unit.name] = UnitRecord(
-            signature=unit.signature, plan=plan, file=save(counted.counts), **dates
-        )
+        state.units[unit.name] = UnitRecord(signature=unit.signature, plan=plan, file=save(counted.counts), **dates)
     state.units = {unit.name: state.units[unit.name] for unit in units}
     state.outcomes_until = next((r.outcomes_until for r in state.units.values() if r.outcomes_until), None)
     fresh = together(stored[unit.name] for unit in units)
 
-    retained = periods_to_retain(
-        before, fresh, old, settings.outcomes is not None and same_cases(old, settings)
-    )
+    retained = periods_to_retain(before, fresh, old, settings.outcomes is not None and same_cases(old, settings))
     if old.source and settings.source and old.source.where != settings.source.where:
         # A period that another filter leaves out has not left the source.
         retained = [period for period in retained if period in state.retained]

@@ -21,7 +21,9 @@ RESTORE = "Restore the state folder from a backup."
 
 def folder_name(model: str) -> str:
     """A name that is safe in a path, and differs wherever the models' names do."""
-    return f"{re.sub(r'[^a-z0-9]+', '-', model.lower())[:40].strip('-')}-{hashlib.sha256(model.encode()).hexdigest()[:8]}"
+    return (
+        f"{re.sub(r'[^a-z0-9]+', '-', model.lower())[:40].strip('-')}-{hashlib.sha256(model.encode()).hexdigest()[:8]}"
+    )
 
 
 class Store:
@@ -61,9 +63,7 @@ class Store:
     def load_after_a_run(self) -> State:
         state = self.load()
         if not state.runs:
-            raise InputError(
-                f"`{self.model}` has not been run yet: there is no {self.path}. Use `fairdrift run`."
-            )
+            raise InputError(f"`{self.model}` has not been run yet: there is no {self.path}. Use `fairdrift run`.")
         return state
 
     def new_file(self) -> Path:

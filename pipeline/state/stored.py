@@ -1,5 +1,6 @@
 """The counts in a state folder, and the cubes that they make."""
 
+import io
 from collections.abc import Iterable
 from datetime import date
 
@@ -21,8 +22,9 @@ from .store import RESTORE, Store
 def write_counts(store: Store, counts: pl.DataFrame) -> str:
     path = store.new_file()
     path.touch(mode=0o600)
-    with path.open("wb") as file:
-        counts.write_parquet(file, compression="lz4", statistics=False)
+    # Through memory, so that a full disk is an OSError.
+    counts.write_parquet(data := io.BytesIO(), compression="lz4", statistics=False)
+    path.write_bytes(data.getbuffer())
     sync(path)
     return path.name
 
@@ -45,9 +47,7 @@ def current_counts(store: Store, state: State, from_source: pl.DataFrame | None 
     """What the source gave, with the retained periods in place of any remnant of them."""
     if from_source is None:
         from_source = read_counts(store, (unit.file for unit in state.units.values()))
-    retained = read_counts(
-        store, {record.retained_file for record in state.periods.values() if record.retained_file}
-    )
+    retained = read_counts(store, {record.retained_file for record in state.periods.values() if record.retained_file})
     return together([without(from_source, [*state.retained, *state.forgotten]), retained])
 
 
@@ -77,6 +77,4 @@ def stored_cube(settings: Settings, version: str | None) -> Cube:
     for cube in cubes:
         if cube.version == version:
             return cube
-    raise InputError(
-        f"There is no version `{version}`. The versions are: {', '.join(cube.version for cube in cubes)}."
-    )
+    raise InputError(f"There is no version `{version}`. The versions are: {', '.join(cube.version for cube in cubes)}.")
