@@ -78,10 +78,10 @@ def _through_prefect(
     # Failures are told once, in plain words. Prefect's server still gets the full log.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     tell("Starting Prefect")
-    from ..flows.monitoring import Observer, monitor, observer
+    from ..flows import monitor
+    from ..flows.observer import observe
 
-    watching = Observer(tell)
-    observer.set(watching)
+    watching = observe(tell)
     try:
         return monitor([str(config.absolute()) for config in configs], as_of, full)
     except Exception as error:

@@ -1,8 +1,5 @@
 """The flow."""
 
-from collections.abc import Callable
-from contextvars import ContextVar
-from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
@@ -10,18 +7,8 @@ from prefect import flow
 
 from ..pipeline.run import Result, run
 from .announce import EVENTS, summary_artifact
+from .observer import current_observer
 from .tasks import TaskRunner
-
-
-@dataclass
-class Observer:
-    """Lets the command line follow a flow run, and see what was published even if part of it failed."""
-
-    progress: Callable[[str], None] = lambda doing: None
-    result: Result | None = field(default=None)
-
-
-observer: ContextVar[Observer | None] = ContextVar("observer", default=None)
 
 
 @flow(name="fairdrift", persist_result=False)
@@ -30,7 +17,7 @@ def monitor(config: str | Path | list[str | Path], as_of: date | None = None, fu
 
     It takes paths, since Prefect stores a flow's parameters. The result's `tables` are by model name.
     """
-    watching = observer.get() or Observer()
+    watching = current_observer()
     configs = config if isinstance(config, list) else [config]
     watching.result = result = run(configs, as_of, full, TaskRunner(watching.progress, [EVENTS]))
     for job in result.jobs:

@@ -78,7 +78,7 @@ def test_the_controls_draw_the_tables_figures(browser, project):
             )
         choose(page, metric="fpr", span="period", period=month(5), lens="risk profile and calibration")
         key = {"metric": "fpr", "subgroup": "F", "period": month(5)}
-        assert f"{100 * one(tables['gaps'], **key)['from_model']:+.1f} points from treating" in page.inner_text(
+        assert f"{100 * one(tables['gaps'], **key)['from_model']:+.1f} points come from treating" in page.inner_text(
             "#split-takeaway"
         )
         parts = [

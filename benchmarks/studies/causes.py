@@ -30,7 +30,7 @@ SCENARIOS: dict[str, tuple[dict[Story, float], str]] = {
     "an input is lost": ({"lost_input": 0.5}, "unclear"),
 }
 SINGLE = list(SCENARIOS)[:6]
-# Shapes and spreads of log-odds. The method's constants were chosen on the first alone.
+# Shapes and spreads of log-odds. The method's constants were chosen on the first, and on no other here.
 FAMILIAR: list[tuple[Shape, float]] = [("normal", 1.2)]
 UNFAMILIAR: list[tuple[Shape, float]] = [("skewed", 1.0), ("two_humped", 1.35), ("normal", 1.6)]
 

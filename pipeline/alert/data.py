@@ -237,8 +237,9 @@ class SliceChecks:
         for kind, name in ((POSITIVE, "positives"), (NEGATIVE, "negatives")):
             absent, expected = classes[..., kind] == 0, known * usual[:, kind, None]
             for row in rows:
-                # A class that everyone lacks is told once.
-                bad = absent[row] & (expected[row] >= _EXPECTED_CASES) & (~absent[EVERYONE] | (row == EVERYONE))
+                # A class that nearly everyone lacks is told once.
+                scarce = classes[EVERYONE, :, kind] < expected[EVERYONE] / 4
+                bad = absent[row] & (expected[row] >= _EXPECTED_CASES) & (~scarce | (row == EVERYONE))
                 judged = self.line.after & self.line.baseline_final & self.trusted & (bad | ~absent[row])
 
                 def tell(stretch: str, _: int, name: str = name, row: int = row) -> str:

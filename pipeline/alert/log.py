@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 
 from ...schemas.errors import InputError
-from ...schemas.names import reaches
+from ...schemas.names import KINDS, reaches
 from .record import Alert
 
 
@@ -106,13 +106,14 @@ class AlertLog:
 
 
 def in_order(alerts: list[Alert]) -> list[Alert]:
-    """Unresolved first, then the most severe, then the newest."""
+    """Unresolved first, then by severity and kind, then the newest."""
     return sorted(
         alerts,
         key=lambda a: (
             bool(a.resolved_period),
             not reaches(a.severity, "critical"),
             a.severity == "info",
+            KINDS.index(a.kind),
             -a.opened_period.toordinal(),
             a.alert_id,
         ),

@@ -19,7 +19,7 @@ _WIDEST_ERROR = 1.25
 # How many of a bin's own cases the fitted curve is worth.
 _FIT_WORTH = 200
 # Positives and negatives that a discrete score's value needs for its own risk to be used.
-_EACH_CLASS = 15
+_EACH_CLASS = 60
 
 
 @dataclass(frozen=True)

@@ -85,6 +85,6 @@ function whyNot(status) {
     undefined: "There are no cases of the kind that this needs.",
     too_few: "There are too few cases to show: try a longer span.",
     no_baseline: "There is no baseline to compare with.",
-    no_overlap: "The scores near the threshold do not allow it.",
+    no_overlap: "Too few scores lie near the threshold, or risk does not clearly rise there.",
   }[status] ?? "There is nothing to show for this choice.";
 }

@@ -6,16 +6,20 @@ function drawSplit() {
   const auc = new Map(select("metrics", { metric: "auc", attribute, span, period }).map((row) => [row.subgroup, show("auc", row.value)]));
   const own = gaps.find((row) => row.subgroup === view.subgroup) ?? largest(rows, (row) => Math.abs(row.from_model));
   let takeaway = view.reference ? `${own ? `${own.subgroup}: ` : ""}${whyNot(own?.adjustment_status)}` : "Choose an attribute to see its gaps.";
+  const adjusted = select("gaps", { metric: `adjusted_${metric}`, attribute, span, period });
+  const sure = (row) => adjusted.some((part) => part.subgroup === row.subgroup && part.lower * part.upper > 0);
   if (own?.from_model != null) {
-    const [adjusted] = select("gaps", { metric: `adjusted_${metric}`, attribute, span, period, subgroup: own.subgroup });
-    takeaway = `Of the gap of ${showChange(metric, own.difference)} for ${own.subgroup}, ${showChange(metric, own.difference - own.from_model)} come with the scores' ` +
-      `risk profile and ${showChange(metric, own.from_model)} from treating equal risks differently${adjusted.lower < 0 && adjusted.upper > 0 ? ", which could be chance" : ""}. ` +
-      `AUC is ${auc.get(own.subgroup)}, against ${auc.get(view.reference)}.`;
+    const part = adjusted.find((row) => row.subgroup === own.subgroup), gap = `the gap of ${showChange(metric, own.difference)} for ${own.subgroup}`;
+    takeaway = (sure(own)
+      ? `Of ${gap}, ${showChange(metric, own.from_model)} come from treating equal risks differently, and the rest with the scores' risk profile.`
+      : `Unequal treatment of equal risks is not shown: its part in ${gap} could be anything from ${showChange(metric, part.lower)} to ${showChange(metric, part.upper)}.`) +
+      ` AUC is ${auc.get(own.subgroup)}, against ${auc.get(view.reference)}. Pale striped bars could be chance.`;
   }
+  const opacity = rows.map((row) => (sure(row) ? 1 : 0.3));
   const y = rows.map((row) => `${plain(row.subgroup)} (AUC ${auc.get(row.subgroup)})`), bar = { type: "bar", orientation: "h", y };
   const traces = [
-    { ...bar, name: "Risk profile", x: rows.map((row) => row.difference - row.from_model), marker: { color: "#56b4e9" } },
-    { ...bar, name: "Model: equal risks treated differently", x: rows.map((row) => row.from_model), marker: { color: "#d55e00", pattern: { shape: "/", fgcolor: "#fff", bgcolor: "#d55e00", solidity: 0.2 } } },
+    { ...bar, name: "Risk profile", x: rows.map((row) => row.difference - row.from_model), marker: { color: "#56b4e9", opacity: 0.7 } },
+    { ...bar, name: "Model: equal risks treated differently", x: rows.map((row) => row.from_model), marker: { color: "#d55e00", opacity, pattern: { shape: "/", fgcolor: "#fff", bgcolor: "#d55e00", solidity: 0.2 } } },
     { y, name: "Whole gap", x: rows.map((row) => row.difference), mode: "markers", marker: { color: INK, symbol: "diamond", size: 10 },
       error_x: { array: rows.map((row) => row.upper - row.difference), arrayminus: rows.map((row) => row.difference - row.lower), thickness: 1 } },
   ];
@@ -36,13 +40,15 @@ const atThreshold = (rows, subgroup) => rows.find((row) => row.subgroup === subg
 
 function compared(rows, key, metric, phrase) {
   const found = [...new Set([view.subgroup, view.reference])].map((subgroup) => atThreshold(rows, subgroup)).filter((row) => row?.[key] != null);
-  if (!found.length) return "There are too few cases with a final outcome near the threshold to say, or these curves are withheld.";
+  if (!found.length) return `The figures at the threshold are withheld or not known. ${whyNot("no_overlap")}`;
   return `${phrase} ${found.map((row) => `${show(metric, row[key])} for ${who(row.subgroup)}`).join(" and ")}.`;
 }
 
 function drawProfiles({ rows, stretch }) {
   const layout = { xaxis: percentAxis("ppv", { title: { text: "Calibrated risk" } }), yaxis: percentAxis("ppv", { title: { text: "Share of cases above that risk" }, rangemode: "tozero" }) };
-  const traces = lines(central(rows), "risk", "selection_rate", { mode: "lines" });
+  // Where a fitted curve dips, the share above a risk is still read from its first crossing.
+  const highest = new Map(), rising = central(rows).filter((row) => row.risk > (highest.get(row.subgroup) ?? 0) && highest.set(row.subgroup, row.risk));
+  const traces = lines(rising, "risk", "selection_rate", { mode: "lines" });
   return chart("profiles", compared(rows, "selection_rate", "ppv", "The share of cases beyond the threshold is"), traces, layout, `Risk profiles${stretch ? `, ${stretch}` : ""}`);
 }
 

@@ -2,15 +2,15 @@
 function timeLayout(rows, yaxis, withAlerts = true) {
   const times = view.periods.map(Date.parse), half = (times.length > 1 ? times[1] - times[0] : 2.6e9) / 2;
   const shapes = [], annotations = [];
-  const shade = (first, last, text, fillcolor) => {
+  const shade = (first, last, text, fillcolor, xanchor) => {
     const [x0, x1] = [Date.parse(first) - half, Date.parse(last) + half].map((time) => new Date(time).toISOString());
     shapes.push({ type: "rect", x0, x1, yref: "paper", y0: 0, y1: 1, fillcolor, line: { width: 0 }, layer: "below" });
-    annotations.push({ x: x0, xanchor: "left", yref: "paper", y: 1, yanchor: "bottom", text, showarrow: false, font: { size: 11 } });
+    annotations.push({ x: xanchor === "left" ? x0 : x1, xanchor, yref: "paper", y: 1, yanchor: "bottom", text, showarrow: false, font: { size: 11 } });
   };
   const [first, last] = view.version.baseline;
-  if (last >= view.periods[0]) shade(first > view.periods[0] ? first : view.periods[0], last, "baseline", "#0072b214");
+  if (last >= view.periods[0]) shade(first > view.periods[0] ? first : view.periods[0], last, "baseline", "#0072b214", "left");
   const pending = distinct(rows.filter((row) => row.status === "pending"), "period").sort();
-  if (pending.length) shade(pending[0], pending.at(-1), "pending", "#8a94a026");
+  if (pending.length) shade(pending[0], pending.at(-1), "pending", "#8a94a026", "right");
   const alerts = view.model.alerts.filter((alert) =>
     alert.version === view.version.name && ["fairness", "population", "limit"].includes(alert.kind) && [ALL, view.attribute].includes(alert.attribute));
   for (const { opened_period: x, subgroup } of withAlerts ? alerts : []) {
