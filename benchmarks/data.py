@@ -14,7 +14,7 @@ from fairdrift.pipeline.simulate import Change, World
 from .studies.common import settings_for
 
 WORK = Path(__file__).parent / ".work"
-_EVEN = {f"level {k}": (0.1, 0.04 * k - 0.2) for k in range(10)}
+EVEN = {f"level {k}": (0.1, 0.04 * k - 0.2) for k in range(10)}
 
 
 def to_toml(settings: dict[str, Any]) -> str:
@@ -105,7 +105,7 @@ LARGE = DataSet("48M", _world(48_000_000, 24))
 WEEKLY = DataSet("weekly", _world(1_560_000, 156, length="week"), 26)
 WIDE = DataSet(
     "wide",
-    World(20_000, 60, date(2020, 1, 1), groups={f"a{k}": _EVEN for k in range(8)}, seed=7),
+    World(20_000, 60, date(2020, 1, 1), groups={f"a{k}": EVEN for k in range(8)}, seed=7),
     sections={"columns": {"intersections": [["a0", "a1"], ["a2", "a3"]]}},
 )
 JOINED = DataSet(

@@ -18,8 +18,10 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from .data import JOINED, LARGE, MEDIUM, SMALL, TENTH, WEEKLY, WIDE, WORK, DataSet
-from .studies.common import print_table
+from fairdrift.pipeline.simulate import World
+
+from .data import EVEN, JOINED, LARGE, MEDIUM, SMALL, TENTH, WEEKLY, WIDE, WORK, DataSet
+from .studies.common import counted, print_table, settings_for
 
 ROOT = Path(__file__).parent.parent
 PEERS = {
@@ -165,12 +167,23 @@ def scale() -> None:
     )
 
 
+def equal_risk(estimator: str) -> str:
+    """In this process, since it is a stage of a run."""
+    world = World(20_000, 24, groups={f"a{k}": EVEN for k in range(4)})
+    analysis = counted(world, settings_for(world, 6, adjustment={"estimator": estimator}))
+    start = time.perf_counter()
+    analysis.measure()
+    return f"{time.perf_counter() - start:.2f} s"
+
+
 def wide() -> None:
     fleet = [SMALL.config(f"model-{number}") for number in range(20)]
     print_table(
         ["Shape", "Time and memory"],
         [
             ["281 slices over 60 months, 1.2M rows", whole_run(WIDE)],
+            ["All metrics, gaps and curves of 41 slices over 24 months", equal_risk("threshold_risk")],
+            ["The same by `density_ratio`", equal_risk("density_ratio")],
             ["156 weekly periods, 1.6M rows", whole_run(WEEKLY)],
             ["50M rows joined to 50M labels", whole_run(JOINED, 1)],
             [

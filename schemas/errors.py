@@ -1,6 +1,6 @@
 """Errors that are told to the user as they stand. Their text never holds a value from a row."""
 
-from .names import MAX_SUBGROUPS
+from .names import MAX_SLICES, MAX_SUBGROUPS, MAX_VERSIONS
 
 
 class FairdriftError(Exception):
@@ -47,3 +47,14 @@ def too_many_subgroups(column: str) -> InputError:
         f"{MAX_SUBGROUPS}, and fewer where most rows have their own. If it is an identifier, take it out of "
         "`[columns]`; if it is a number, band it under `[bands]`."
     )
+
+
+def too_many_slices() -> InputError:
+    return InputError(
+        f"The groups and intersections make over {MAX_SLICES:,} slices, the limit. "
+        "Drop an intersection, or band or merge the values of a column."
+    )
+
+
+def too_many_versions(column: str | None) -> InputError:
+    return InputError(f"Column `{column}` has over {MAX_VERSIONS} values, the limit for versions.")

@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import socket
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -84,6 +85,11 @@ def assert_same(tables, others, names=RESULTS):
 def need(present, reason):
     if not present:
         (pytest.fail if os.environ.get("FAIRDRIFT_TEST_EVERYTHING") else pytest.skip)(reason)
+
+
+def uv_command():
+    need(found := os.environ.get("UV") or shutil.which("uv"), "uv is not installed.")
+    return found
 
 
 def public_data(name):

@@ -13,7 +13,7 @@ import zipfile
 import pytest
 from fairdrift.schemas.config import load_settings
 
-from .support import ROOT, command, need, settings
+from .support import ROOT, command, settings, uv_command
 
 LAYERS = {
     "schemas": set(),
@@ -35,7 +35,7 @@ def test_each_layer_imports_only_those_below_it(layer):
 
 
 def test_the_demo_runs_through_prefect_from_a_wheel_outside_the_checkout(tmp_path):
-    need(uv := shutil.which("uv"), "uv is not on the PATH, so no wheel can be built.")
+    uv = uv_command()
     source = shutil.copytree(
         ROOT,
         tmp_path / "source",

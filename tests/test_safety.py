@@ -21,10 +21,10 @@ from .support import (
     assert_same,
     command,
     month,
-    need,
     one,
     simulated,
     tables_of,
+    uv_command,
 )
 
 FRAME = SMALL.frame()
@@ -128,8 +128,7 @@ def test_a_run_succeeds_while_a_dashboard_holds_the_database(due, read_only):
 
 
 def test_duckdb_1_1_opens_every_table_and_view(project):
-    uv = shutil.which("uv")
-    need(uv, "uv is not on the PATH, so an old DuckDB client cannot be installed.")
+    uv = uv_command()
     project.write().run()
     script = (
         "import duckdb, sys; c = duckdb.connect(sys.argv[1], read_only=True); print(duckdb.__version__);"

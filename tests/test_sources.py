@@ -218,3 +218,19 @@ def test_init_passes_over_birth_dates_and_predictions_and_sees_a_reversed_score(
     project.config.unlink()
     command("init", project.data, "--output", project.config, "--threshold", 700, "--horizon-days", 0)
     assert confusion(project.run()) == counted_by_hand(FRAME, pl.col("risk") > 0.3)
+
+
+ROW = pl.int_range(pl.len())
+
+
+@pytest.mark.parametrize(
+    ("columns", "sections", "limit"),
+    [
+        ({"a": ROW % 61, "b": ROW % 59}, {"columns": {"intersections": [["a", "b"]]}}, "3,000 slices"),
+        ({"v": ROW % 51}, {"columns": {"version": "v"}}, "50 values"),
+        ({"scored_at": pl.col("scored_at") - pl.duration(weeks=ROW % 1200)}, {"periods": {"length": "week"}}, "1,100"),
+    ],
+)
+def test_input_past_a_stated_limit_is_refused(columns, sections, limit):
+    with pytest.raises(InputError, match=limit):
+        tables_of(FRAME.with_columns(**columns), **sections)

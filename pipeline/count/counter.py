@@ -5,7 +5,7 @@ from datetime import date
 
 import polars as pl
 
-from ...schemas.errors import InputError, too_many_subgroups
+from ...schemas.errors import too_many_subgroups, too_many_versions
 from ...schemas.names import ALL, MAX_SUBGROUPS, MAX_VERSIONS, MISSING
 from ...schemas.rows import is_dated
 from ...schemas.settings import BaselineSource, Settings, Source
@@ -88,9 +88,7 @@ class _Counter:
             self._add_version(batch, ALL)
         else:
             if batch["version"].n_unique() > MAX_VERSIONS:
-                raise InputError(
-                    f"`{self.settings.columns.version}` has over {MAX_VERSIONS} values, the limit for versions."
-                )
+                raise too_many_versions(self.settings.columns.version)
             for (version,), rows in batch.partition_by("version", as_dict=True).items():
                 name = (version or "").strip() or MISSING
                 self._add_version(rows, next((v for v in self.settings.versions if fold(v) == fold(name)), name))

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ...schemas.names import ALL
+from ...schemas.errors import too_many_slices
+from ...schemas.names import ALL, MAX_SLICES
 from ..arrays import Array
 from ..periods import Calendar
 from .counts import PARTS, SCHEMA, SUMS
@@ -85,6 +86,9 @@ class Margins:
         combined = np.ravel_multi_index([found[part] for part in parts], shape)
         every = math.prod(shape) <= 256
         present, place = (np.arange(math.prod(shape)), combined) if every else np.unique(combined, return_inverse=True)
+        # Spellings of one subgroup still count apart here, so this is the loose, early check.
+        if len(parts) > 1 and present.size > 4 * MAX_SLICES:
+            raise too_many_slices()
         columns = (
             [self.names[part][code] for code in codes.tolist()]
             for part, codes in zip(parts, np.unravel_index(present, shape), strict=True)

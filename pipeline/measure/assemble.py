@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from ...schemas.errors import InputError
+from ...schemas.errors import InputError, too_many_slices, too_many_versions
 from ...schemas.names import ALL, AND, MAX_SLICES, MAX_VERSIONS
 from ..arrays import Array, flat_index, share, summed
 from ..count import grid
@@ -23,7 +23,7 @@ from .timeline import Timeline
 def build_cubes(counts: pl.DataFrame, feed: Feed, labels: Labels) -> list[Cube]:
     versions = sorted(table(counts, "cells")["version"].unique(), key=natural_order)
     if len(versions) > MAX_VERSIONS:
-        raise InputError(f"`{feed.settings.columns.version}` has over {MAX_VERSIONS} values, the limit for versions.")
+        raise too_many_versions(feed.settings.columns.version)
     for key, version in product(
         feed.settings.versions.keys() - set(versions), set(versions) - feed.settings.versions.keys()
     ):
@@ -67,10 +67,7 @@ class _Assembly:
             key=lambda s: (order.index(s.attribute), natural_order(s.subgroup)),
         )
         if len(slices) > MAX_SLICES:
-            raise InputError(
-                f"The groups and intersections make {len(slices):,} slices and the limit is {MAX_SLICES:,}. "
-                "Drop an intersection, or band or merge the values of a column."
-            )
+            raise too_many_slices()
         place = {one: number for number, one in enumerate(slices)}
         reference = np.array([place[references[one.attribute]] for one in slices])
         return (

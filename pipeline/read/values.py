@@ -143,7 +143,8 @@ def read_yes_no(
 ) -> Reading:
     """1, 0 or null. Without labels, 0/1, true/false and yes/no are understood."""
     remedy = (
-        f"values other than {'the labels set' if yes else '0/1, true/false or yes/no'}. Say what they mean with {keys}"
+        f"values other than {'the labels set' if yes else '0/1, true/false or yes/no'}. "
+        f"Say what they mean with {keys}, or remove any row that is no case, such as a total"
     )
     if field.dtype == pl.Boolean and not yes:
         return Reading(field.values.cast(pl.Int8))
