@@ -1,11 +1,11 @@
-"""DuckDB connections that fetch nothing, spill nothing and do not depend on the machine's time zone."""
+"""DuckDB connections that fetch nothing and spill nothing."""
 
 import duckdb
 
 
 def connect(path: str = ":memory:", read_only: bool = False, **config: str) -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(path, read_only, {"autoinstall_known_extensions": "false", **config})
-    connection.execute("set TimeZone = 'UTC'; set enable_progress_bar = false; set temp_directory = ''")
+    connection.execute("set enable_progress_bar = false; set temp_directory = ''")
     return connection
 
 

@@ -22,6 +22,7 @@ from .publish.archive import archive, results_digest
 from .publish.export import export
 from .read.columns import Bands
 from .read.units import Unit
+from .report.page import prepare_report
 
 T = TypeVar("T")
 
@@ -123,6 +124,7 @@ def _run_into(folder: Path, jobs: list[Job], runner: Runner, result: Result) -> 
                 runner.progress(f"{job.settings.name}: starting, after any other run of it")
                 locks.enter_context(job.store.locked())
                 runner.step("count", job.settings.name, partial(job.count, runner.count_units))
+                prepare_report()
                 for stage in (job.measure, job.explain, job.alert):
                     runner.step(stage.__name__, job.settings.name, stage)
                 job.release()

@@ -1,5 +1,6 @@
 """Opening one file as a lazy frame, whatever its kind."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -66,6 +67,7 @@ def _open_database(path: str) -> duckdb.DuckDBPyConnection:
         if "lock" not in str(error).lower() and isinstance(error, duckdb.IOException):
             raise InputError(f"{path} is not a DuckDB file that this version can open.") from None
         raise SourceUnavailableError(f"{path} is locked by a program that writes to it. Close it there.") from None
+    connection.execute("set TimeZone = 'UTC'")
     connection.execute("set file_search_path = ?", [str(Path(path).parent)])
     return connection
 
@@ -79,11 +81,17 @@ def _relation(connection: duckdb.DuckDBPyConnection, path: str, source: Source) 
             return connection.sql(source.query)
         except (duckdb.ParserException, duckdb.CatalogException, duckdb.BinderException) as error:
             raise InputError(f"The `query` for {path} is wrong: {str(error).splitlines()[0]}") from None
-    rows = connection.sql("select table_schema, table_name from information_schema.tables").fetchall()
-    names = {name if schema == "main" else f"{schema}.{name}": (schema, name) for schema, name in rows}
+    rows = connection.sql("select table_schema, table_name, table_type from information_schema.tables").fetchall()
+    names = {name if schema == "main" else f"{schema}.{name}": (schema, name, kind) for schema, name, kind in rows}
     wanted = source.table or (next(iter(names)) if len(names) == 1 else "")
-    for shown, (schema, name) in names.items():
+    for shown, (schema, name, kind) in names.items():
         if wanted.casefold() in (shown.casefold(), f"{schema}.{name}".casefold()):
+            if kind == "BASE TABLE":
+                # DuckDB would keep all that it reads in its cache. A view or a query may need the memory.
+                threads = min(os.cpu_count() or 1, 4)
+                connection.execute(
+                    f"set memory_limit = '128MB'; set threads = {threads}; set preserve_insertion_order = false"
+                )
             return connection.sql(f"from {quote(schema)}.{quote(name)}")
     problem = f"has no table or view `{wanted}`.{suggestion(wanted, names)}" if wanted else "needs a table."
     raise InputError(f"{path} {problem} Set `table` to one of: {', '.join(sorted(names)) or 'it has none'}.")

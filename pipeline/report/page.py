@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
 import polars as pl
@@ -45,6 +46,11 @@ def _plotly() -> str:
     spec = find_spec("plotly")
     assert spec and spec.origin
     return deflated((Path(spec.origin).parent / "package_data" / "plotly.min.js").read_bytes())
+
+
+def prepare_report() -> None:
+    """Start the part that needs no tables, on a core that the statistics leave idle."""
+    Thread(target=_plotly).start()
 
 
 def _model(summary: Summary, tables: Mapping[str, pl.DataFrame]) -> dict[str, Any]:
