@@ -142,12 +142,9 @@ def test_a_backfill_gives_the_alerts_of_monthly_runs(tmp_path):
         assert monthly.attempt(as_of=month(number)).status == 0
     assert_same(monthly.tables(), backfill.run(as_of=month(16)))
     assert opened(monthly.tables()["alerts"]) == [("fairness", "Black"), ("fairness", "F")]
-    assert monthly.tables()["alert_history"]["event"].to_list() == [
-        "opened",
-        "worsened",
-        "resolved",
-        "opened",
-    ]
+    # Each opens before its cause is known, and worsens once that turns out to be calibration.
+    events = monthly.tables()["alert_history"].group_by("alert_id", maintain_order=True).agg("event")["event"]
+    assert events.to_list() == [["opened", "worsened", "resolved"], ["opened", "worsened"]]
 
 
 @pytest.mark.parametrize("today", [date(2027, 1, 2), date(2028, 3, 1), date(2029, 8, 31)])

@@ -168,7 +168,7 @@ def test_dask_gives_the_same_tables_also_when_a_worker_is_killed(server, project
     preload = tmp_path / "fatal.py"
     preload.write_text(
         "import os, signal\nfrom fairdrift.pipeline.count import counter\ncount = counter.count_rows\n"
-        f"def fatal(*given):\n    try:\n        os.mkdir({str(victim)!r})\n   "
+        f"def fatal(*given, count=count):\n    try:\n        os.mkdir({str(victim)!r})\n   "
         " except FileExistsError:\n        return count(*given)\n"
         "    os.kill(os.getpid(), signal.SIGKILL)\ncounter.count_rows = fatal\n"
     )
