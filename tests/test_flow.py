@@ -1,6 +1,7 @@
 """The flow, against a real Prefect server on loopback; with Dask and S3."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -93,7 +94,8 @@ def test_the_flow_has_a_task_for_each_stage_an_artifact_and_events(server, proje
         name="staged", output={"path": "staged"}
     )
     done = server.run(project)
-    assert (done.returncode, done.stderr) == (0, "")
+    # A slow run writes its progress there, but never Prefect's log.
+    assert done.returncode == 0 and not re.search("Traceback|INFO|ERROR", done.stderr)
     assert done.stdout.index("1 open alert") < done.stdout.index("Rates for") < done.stdout.index("Report:")
     stages = until(lambda: len(found := server.tasks("staged")) == 6 and found)
     assert {task["name"].split()[0] for task in stages} == {
