@@ -9,6 +9,16 @@ _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 # The period under which the rows of a separate baseline source are counted.
 BASELINE_PERIOD = date(1950, 1, 1)
+_DAY_ZERO = date(1970, 1, 1).toordinal()
+
+
+def day_number(day: date) -> int:
+    """As a column of dates stores it."""
+    return day.toordinal() - _DAY_ZERO
+
+
+def numbered_day(number: int) -> date:
+    return date.fromordinal(int(number) + _DAY_ZERO)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from datetime import date
 from functools import cache
+from typing import Any
 
 import pandera.polars as pa
 import polars as pl
@@ -11,8 +12,11 @@ from .scoring import Scoring
 _day, _score = pl.col("day"), pl.col("score")
 
 
-def is_dated(day: pl.Expr) -> pl.Expr:
-    """Not a day that systems write where they have none, such as 1900-01-01, 1970-01-01 or 9999-12-31."""
+def is_dated(day: Any) -> Any:
+    """Not a day that systems write where they have none, such as 1900-01-01, 1970-01-01 or 9999-12-31.
+
+    `day` is an expression or an array of dates.
+    """
     return (day > date(1901, 1, 1)) & (day != date(1970, 1, 1)) & (day < date(2900, 1, 1))
 
 
@@ -40,5 +44,9 @@ def row_schema(scoring: Scoring, decision: bool) -> pa.DataFrameSchema:
             "score": pa.Column(pl.Float64, nullable=True),
             "outcome": pa.Column(pl.Int8, nullable=True),
         },
-        checks=[pa.Check(lambda data: data.lazyframe.select(valid.all()), name="row_rules")],
+        checks=[
+            pa.Check(
+                lambda data: data.lazyframe.select(valid.all()).collect(engine="in-memory").item(), name="row_rules"
+            )
+        ],
     )

@@ -1,118 +1,137 @@
 """Counting one version's valid rows into cells, strata and overlaps."""
 
 import math
-from datetime import date
-from itertools import combinations
+import operator
+from collections.abc import Iterable, Iterator
 
+import numpy as np
 import polars as pl
 
-from ...schemas.names import ALL
 from ...schemas.scoring import Scoring
 from ...schemas.settings import Settings
-from ..arrays import UNKNOWN
-from ..periods import Calendar
+from ..arrays import UNKNOWN, Array
+from ..periods import Calendar, day_number, numbered_day
 from ..read.columns import label_column
 from . import grid
-from .counts import SUMS
-from .margins import Margins
-from .tally import Ranges, engine_for, tally
+from .counts import as_counts
+from .groups import Columns, concatenated, crossed, grouped, grouped_by
+from .margins import CELL, Margins
 
-# With this many rows for each combination of labels, they are first counted by all labels at once.
+# With this many rows for each combination of period and labels, they are first counted by all labels at once.
 # With fewer that saves nothing, and cost must follow the sum of the slices and not their product.
 _ROWS_PER_COMBINATION = 1000
 _SAMPLE = 5000
-_CELL = ["outcome", "flagged", "band"]
+_MOST_WAITING = 200_000
+_RULES = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
+
+
+def _filled(column: pl.Series, null: int) -> Array:
+    return (column.cast(pl.Int32).fill_null(null) if column.has_nulls() else column).to_numpy()
 
 
 class CellCounter:
-    """Takes batches whose labels are codes, and gives counts once the codes' names are known."""
+    """Takes batches whose labels are categorical, each with the same categories throughout."""
 
     def __init__(self, settings: Settings, version: str, scoring: Scoring) -> None:
-        self.settings, self.version, self.scoring = settings, version, scoring
+        self.version, self.scoring = version, scoring
         self.calendar = Calendar(settings.periods.length)
-        self.labels = [label_column(settings, name) for name in settings.columns.labelled]
-        attributes = {ALL: (), **settings.columns.attributes}
-        self.attributes = {name: [label_column(settings, part) for part in parts] for name, parts in attributes.items()}
-        self.level: int | None = None
-        self.waiting: list[pl.DataFrame] = []
-        self.unscored: list[pl.DataFrame] = []
+        self.columns = [label_column(settings, name) for name in settings.columns.labelled]
+        # An empty series of each label, which also keeps its categories from being freed and renumbered.
+        self.labels: dict[str, pl.Series] = {}
+        self.margins = Margins(settings)
+        self.waiting: list[Columns] = []
+        self.level, self.occupied = 0, np.zeros(0, np.int32)
 
-    def add(self, rows: pl.DataFrame, first: date, last: date, label_ranges: Ranges) -> None:
-        scoring, score = self.scoring, pl.col("score")
-        if self.level is None:
+    def add(self, batch: pl.DataFrame) -> None:
+        scoring, score, rows = self.scoring, batch["score"].to_numpy(), self._keys(batch)
+        if not self.occupied.size:
             # Any sample's level is at most that of the whole, so it is a safe start.
-            sample = score.gather_every(max(1, rows.height // _SAMPLE))
-            self.level = grid.levels_to_climb(rows.select(grid.bin_of(sample, scoring, 0)).to_series())
+            self.level = grid.levels_to_climb(grid.bin_of(score[:: score.size // _SAMPLE + 1], scoring, 0))
+        passes = {threshold: self._passes(score, threshold) for threshold in scoring.thresholds}
+        by_label = list(map(grouped, rows, rows.values()))
+        rows |= {
+            "outcome": _filled(batch["outcome"], UNKNOWN),
+            "flagged": self._flagged(batch, passes),
+            "band": sum(passes.values(), np.zeros(score.size, np.int8)),
+            "bin": grid.bin_of(score, scoring, self.level),
+        }
         score_unit, square_unit = grid.sum_units(scoring)
-        band = sum((self._passes(value).cast(pl.Int8) for value in scoring.thresholds), pl.lit(0, pl.Int8))
-        coded = rows.lazy().select(
-            *self._codes(first, last),
-            pl.col("outcome").fill_null(UNKNOWN),
-            flagged=self._flagged(),
-            band=band,
-            bin=grid.bin_of(score, scoring, self.level),
-            score_sum=(score * (1 / score_unit)).cast(pl.Int64, wrap_numerical=True),
-            square_sum=(score * score * (1 / square_unit)).cast(pl.Int64, wrap_numerical=True),
-        )
-        if _ROWS_PER_COMBINATION * math.prod(high + 1 for _, high in label_ranges.values()) <= rows.height:
-            reach = math.ceil(grid.FURTHEST / grid.step(self.level))
-            ranges = {
-                **label_ranges,
-                "period": (self.calendar.index(first), self.calendar.index(last)),
-                "outcome": (0, UNKNOWN),
-                "flagged": (0, 1),
-                "band": (0, len(scoring.thresholds)),
-                "bin": (-reach, reach),
-            }
-            coded = tally(coded, list(ranges), ranges, pl.len().alias("n"), pl.col(SUMS[1:]).sum())
+        sums = {
+            "score_sum": (score * (1 / score_unit)).astype(np.int64),
+            "square_sum": (score * score * (1 / square_unit)).astype(np.int64),
+        }
+        # Shared categories can leave a column's codes far apart.
+        by_label = [groups.compact() if groups.size > 8 else groups for groups in by_label]
+        if _ROWS_PER_COMBINATION * math.prod(groups.size for groups in by_label) <= score.size:
+            self._wait(crossed([*by_label, grouped_by(rows, [*CELL, "bin"]).compact()]).total(sums))
         else:
-            coded = coded.with_columns(n=1)
-        keys = pl.col("period", *self.labels, *_CELL, "bin").cast(pl.Int32)
-        self.waiting.append(coded.select(keys, pl.col(SUMS).cast(pl.Int64)).collect(engine=engine_for(rows)))
+            self._wait(rows | sums)
 
-    def add_unscored(self, rows: pl.DataFrame, first: date, last: date) -> None:
-        self.unscored.append(rows.select(*self._codes(first, last), n=pl.repeat(1, pl.len(), dtype=pl.Int64)))
+    def add_unscored(self, batch: pl.DataFrame) -> None:
+        self.margins.add(self._keys(batch), self.labels)
 
-    def _codes(self, first: date, last: date) -> list[pl.Expr]:
-        period = pl.lit(self.calendar.index(first), pl.Int32)
-        if self.calendar.index(first) != self.calendar.index(last):
-            starts = [
-                self.calendar.start(i) for i in range(self.calendar.index(first) + 1, self.calendar.index(last) + 1)
-            ]
-            by_day = pl.Series(starts).search_sorted(pl.date_range(first, last, eager=True), side="right")
-            day = pl.col("day").cast(pl.Int32) - (first - date(1970, 1, 1)).days
-            period += day.map_batches(by_day.cast(pl.Int32).gather, pl.Int32, is_elementwise=True)
-        codes = [(pl.col(label).to_physical() + 1).fill_null(0).cast(pl.Int32) for label in self.labels]
-        return [period.alias("period"), *codes]
+    def _keys(self, batch: pl.DataFrame) -> Columns:
+        day = batch["day"].to_physical().to_numpy()
+        first, last = (self.calendar.index(numbered_day(end)) for end in (day.min(), day.max()))
+        keys = {"period": np.full(day.size, first, np.int32)}
+        if last > first:
+            days = grouped("day", day)
+            later = np.searchsorted(self._first_days(range(first + 1, last + 1)), days.values, side="right")
+            keys["period"] += later.astype(np.int32).take(days.number)
+        for name in self.columns:
+            self.labels.setdefault(name, batch[name].clear())
+            keys[name] = _filled(batch[name].to_physical(), -1)
+        return keys
 
-    def _passes(self, threshold: float) -> pl.Expr:
+    def _first_days(self, periods: Iterable[int]) -> Array:
+        return np.array([day_number(self.calendar.start(period)) for period in periods], np.int32)
+
+    def _passes(self, score: Array, threshold: float) -> Array:
         """The flag rule, written once."""
-        score = pl.col("score")
-        return {">": score.gt, ">=": score.ge, "<": score.lt, "<=": score.le}[self.scoring.flag_when](threshold)
+        return _RULES[self.scoring.flag_when](score, threshold).view(np.int8)
 
-    def _flagged(self) -> pl.Expr:
+    def _flagged(self, batch: pl.DataFrame, passes: dict[float, Array]) -> Array:
         if not self.scoring.schedule:
-            return pl.col("decision")
-        flagged = self._passes(self.scoring.schedule[0][1])
+            return batch["decision"].to_numpy()
+        flagged = passes[self.scoring.schedule[0][1]]
         for since, threshold in self.scoring.schedule[1:]:
-            flagged = pl.when(pl.col("day") >= since).then(self._passes(threshold)).otherwise(flagged)
-        return flagged.cast(pl.Int8)
+            flagged = np.where(batch["day"].to_physical().to_numpy() >= day_number(since), passes[threshold], flagged)
+        return flagged
 
-    def flush(self, names: dict[str, list[str]]) -> list[pl.DataFrame]:
-        """The counts of what has been added since the last flush. `names` holds each label's codes' names."""
-        found = []
+    def _wait(self, rows: Columns) -> None:
+        """Keep the grid within its budget, and gather rows until there are enough to take the margins of."""
+        if self.waiting and self.waiting[0].keys() != rows.keys():
+            self._flush()
+        self.waiting.append(rows)
+        self.occupied = np.concatenate([self.occupied, grouped("bin", rows["bin"]).total({})["bin"]])
+        levels = grid.levels_to_climb(self.occupied)
+        self.level, self.occupied = self.level + levels, np.unique(self.occupied >> levels)
+        if levels:
+            self.margins.coarsen(levels)
+            for block in self.waiting:
+                block["bin"] = block["bin"] >> levels
+        if sum(block["bin"].size for block in self.waiting) >= _MOST_WAITING:
+            self._flush()
+
+    def _flush(self) -> None:
         if self.waiting:
-            found.append(margins := Margins(pl.concat(self.waiting), names))
-            for attribute, parts in self.attributes.items():
-                margins.add("cells", attribute, parts, [*_CELL, "bin"])
-                for column in self.settings.columns.case_mix:
-                    margins.add("strata", attribute, parts, _CELL, (column, [label_column(self.settings, column)]))
-            for one, other in combinations(sorted(self.attributes.keys() - {ALL}), 2):
-                margins.add("overlaps", one, self.attributes[one], (), (other, self.attributes[other]))
-        if self.unscored:
-            found.append(margins := Margins(pl.concat(self.unscored), names))
-            for attribute, parts in self.attributes.items():
-                margins.add("unscored", attribute, parts)
-        self.waiting, self.unscored = [], []
-        passed = [-math.inf, *(self.scoring.sign * value for value in self.scoring.thresholds)]
-        return [margins.frame(self.version, self.level or 0, self.calendar, passed) for margins in found]
+            rows, self.waiting = concatenated(self.waiting), []
+            self.margins.add(rows, self.labels)
+
+    def counts(self) -> Iterator[pl.DataFrame]:
+        self._flush()
+        attributes, subgroups = (pl.Series([s[k] for s in self.margins.slices], dtype=pl.Categorical) for k in (0, 1))
+        passed = np.array([-math.inf, *(self.scoring.sign * value for value in self.scoring.thresholds)])
+        for table, rows in self.margins.tables():
+            columns: dict[str, object] = {"version": self.version, **rows}
+            for key, names in (("slice", ("attribute", "subgroup")), ("other", ("other", "other_value"))):
+                if key in rows:
+                    place = pl.Series(rows[key].view(np.uint32))
+                    columns |= dict(zip(names, (attributes.gather(place), subgroups.gather(place)), strict=True))
+            periods = grouped("period", rows["period"])
+            columns["period"] = self._first_days(periods.values).take(periods.number)
+            if "band" in rows:
+                columns["passed"] = passed.take(rows["band"])
+            if "bin" in rows:
+                columns["level"] = self.level
+            yield as_counts(table, **columns)

@@ -18,7 +18,6 @@ from typing import Any
 
 import polars as pl
 
-from .grid import levels_to_climb
 
 SUMS = ("n", "score_sum", "square_sum")
 # Between the parts of an intersection's subgroup.
@@ -37,43 +36,31 @@ SCHEMA: dict[str, Any] = {
 }
 
 
-def as_counts(table: str, rows: pl.LazyFrame, **constants: Any) -> pl.LazyFrame:
-    """Give some rows all the columns of the counts."""
-    present = rows.collect_schema().names()
-    given = {"table": table, **constants}
-    return rows.with_columns(
-        pl.col(name).cast(dtype) if name in present else pl.lit(given.get(name), dtype).alias(name)
-        for name, dtype in SCHEMA.items()
-    ).select(*SCHEMA)
+def as_counts(table: str, **given: Any) -> pl.DataFrame:
+    """Rows with all the columns of the counts, from arrays or single values. Days may be day numbers."""
+    height, columns = len(given["n"]), []
+    for name, dtype in SCHEMA.items():
+        values = {"table": table, **given}.get(name)
+        if values is None or isinstance(values, str | int):
+            columns.append(pl.Series(name, [values], dtype).new_from_index(0, height))
+        else:
+            columns.append(pl.Series(name, values).cast(dtype))
+    return pl.DataFrame(columns)
 
 
-def table(counts: pl.DataFrame, name: str) -> pl.DataFrame:
-    return counts.filter(pl.col("table") == name)
+def table(counts: pl.DataFrame, name: str) -> pl.LazyFrame:
+    """Lazy, so that only the columns that are used get copied."""
+    return counts.lazy().filter(pl.col("table") == name)
+
+
+def totals(rows: pl.LazyFrame, *keys: str) -> list[tuple[Any, ...]]:
+    """Each combination of the keys, followed by its cases."""
+    return rows.group_by(keys).agg(pl.col("n").sum()).collect().rows()
+
+
+def versions_in(counts: pl.DataFrame) -> set[str]:
+    return set(table(counts, "cells").select(pl.col("version").unique()).collect().to_series())
 
 
 def together(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat([pl.DataFrame(schema=SCHEMA), *parts], rechunk=False)
-
-
-def on_one_grid(counts: pl.DataFrame) -> pl.DataFrame:
-    """Bring one version's bins to one level, within the budget of bins."""
-    level, bins = pl.col("level"), pl.col("bin")
-    used = counts.select(level, bins).drop_nulls().unique()
-    if used.is_empty():
-        return counts
-
-    def at(target: int) -> pl.Expr:
-        return bins // pl.lit(2, pl.Int32).pow((target - level).cast(pl.Int32))
-
-    target = used.select(level.max()).item()
-    target += levels_to_climb(used.select(at(target)).to_series())
-    if used.select(level.min()).item() == target:
-        return counts
-    return counts.with_columns(at(target), level=pl.when(level.is_not_null()).then(pl.lit(target, pl.Int8)))
-
-
-def summed(parts: list[pl.DataFrame]) -> pl.DataFrame:
-    """One row for each cell."""
-    versions = together(parts).partition_by("version")
-    keys = [name for name in SCHEMA if name not in SUMS]
-    return together(map(on_one_grid, versions)).group_by(keys).agg(pl.col(SUMS).sum())

@@ -8,7 +8,7 @@ values stay at level 0, where each value has its own bin.
 import math
 
 import numpy as np
-import polars as pl
+
 
 from ...schemas.scoring import Scoring
 from ..arrays import Array
@@ -16,8 +16,8 @@ from ..special import expit
 
 MOST_BINS = 640
 _FINEST = 2.0**-20
-# Keeps the ends of the range finite, within FURTHEST log-odds.
-_MARGIN, FURTHEST = 1e-100, 231
+# Keeps the ends of the range finite, and their bins within 32 bits.
+_MARGIN = 1e-100
 # Sums are kept in whole units of this, so that they too do not depend on the order of the rows.
 _RESOLUTION = 2.0**-34
 
@@ -26,11 +26,16 @@ def step(level: int) -> float:
     return _FINEST * 2**level
 
 
-def bin_of(score: pl.Expr, scoring: Scoring, level: int) -> pl.Expr:
+def bin_of(score: Array, scoring: Scoring, level: int) -> Array:
     """Rises with risk, whichever way the score runs."""
     margin = _MARGIN * (scoring.high - scoring.low)
-    log_odds = ((score - scoring.low + margin) / (scoring.high - score + margin)).log()
-    return (log_odds * (scoring.sign / step(level))).floor().cast(pl.Int32, wrap_numerical=True)
+    odds, against = score - scoring.low, scoring.high - score
+    odds += margin
+    against += margin
+    odds /= against
+    position = np.log(odds, out=odds)
+    position *= scoring.sign / step(level)
+    return np.floor(position, out=position).astype(np.int32)
 
 
 def score_at(position: Array, scoring: Scoring) -> Array:
@@ -39,14 +44,21 @@ def score_at(position: Array, scoring: Scoring) -> Array:
 
 
 def position_of(score: float, scoring: Scoring) -> float:
-    return pl.select(bin_of(pl.lit(score), scoring, 0)).item() * step(0)
+    return int(bin_of(np.array([score], float), scoring, 0)[0]) * step(0)
 
 
-def levels_to_climb(bins: pl.Series) -> int:
-    ordered, climbed = np.sort(bins.to_numpy()), 0
+def levels_to_climb(bins: Array) -> int:
+    ordered, climbed = np.sort(bins), 0
     while np.count_nonzero(np.diff(ordered >> climbed)) >= MOST_BINS:
         climbed += 1
     return climbed
+
+
+def common_level(levels: Array, bins: Array, everyone: Array) -> tuple[int, Array]:
+    """Bring bins to one level, within the budget. The rows at `everyone` have every bin that is occupied."""
+    highest = int(levels.max())
+    level = highest + levels_to_climb(bins[everyone] >> (highest - levels[everyone]))
+    return level, bins >> (level - levels)
 
 
 def sum_units(scoring: Scoring) -> tuple[float, float]:

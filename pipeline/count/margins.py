@@ -1,131 +1,113 @@
-"""From cells keyed by every label at once to the counts of each attribute."""
+"""From rows keyed by every label at once to the counts of each attribute."""
 
-import math
-from collections.abc import Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from itertools import combinations
 
 import numpy as np
 import polars as pl
 
-from ...schemas.errors import too_many_slices
-from ...schemas.names import ALL, MAX_SLICES
+from ...schemas.errors import too_many_slices, too_many_subgroups
+from ...schemas.names import ALL, MAX_SLICES, MAX_SUBGROUPS, MISSING
+from ...schemas.settings import Settings
 from ..arrays import Array
-from ..periods import Calendar
-from .counts import PARTS, SCHEMA, SUMS
+from ..read.columns import label_column
+from ..read.values import fold, tidy
+from .counts import PARTS, SUMS
+from .groups import Columns, Groups, concatenated, crossed, grouped, grouped_by
+
+CELL = ("outcome", "flagged", "band")
+# Summing costs as much as the rows held, so it waits until they have passed this many and doubled.
+_FEWEST_TO_SUM = 300_000
 
 
 class Margins:
-    """Sums of coded rows over some of their keys, gathered into one frame of counts."""
+    """Running sums by table. Their keys `slice` and `other` number the pairs of attribute and subgroup."""
 
-    def __init__(self, rows: pl.DataFrame, names: dict[str, list[str]]) -> None:
-        """`names` gives each label column's names by code. The other keys are whole numbers."""
-        self.names, self.height = names, rows.height
-        self.sums = {name: rows[name].to_numpy() for name in SUMS if name in rows.columns}
-        self.codes: dict[str, Array] = {}
-        self.values: dict[str, Array] = {}
-        for key in rows.drop(self.sums):
-            codes = key.to_numpy()
-            low, high = int(codes.min()), int(codes.max())
-            if high - low < 4096:
-                self.values[key.name], self.codes[key.name] = np.arange(low, high + 1), codes - low
-            else:
-                self.values[key.name], self.codes[key.name] = np.unique(codes, return_inverse=True)
-        self.words: list[str] = []
-        self.blocks: list[dict[str, Any]] = []
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.attributes = {ALL: (), **settings.columns.attributes}
+        self.slices: dict[tuple[str, str], int] = {}
+        self.subgroups: dict[str, set[str]] = defaultdict(set)
+        # By table, attribute and any other attribute or column, since few enough slices sum without sorting.
+        self.blocks: dict[tuple[str, ...], list[Columns]] = defaultdict(list)
+        self.summed_rows = 0
 
-    def add(
-        self,
-        table: str,
-        attribute: str,
-        parts: Sequence[str],
-        keys: Sequence[str] = (),
-        other: tuple[str, Sequence[str]] | None = None,
-    ) -> None:
-        """Count by period, the attribute's label columns `parts`, further `keys`, and another column or attribute."""
-        by = list(dict.fromkeys(["period", *parts, *(other[1] if other else ()), *keys]))
-        found, sums = self._sum(by, SUMS if table == "cells" else SUMS[:1])
-        block = {key: found[key] for key in ("period", *keys)} | sums
-        block |= {
-            "table": self._word(table),
-            "attribute": self._word(attribute),
-            "subgroup": self._subgroups(found, parts),
-        }
-        if other:
-            block |= {"other": self._word(other[0]), "other_value": self._subgroups(found, other[1])}
-        self.blocks.append(block)
+    def add(self, rows: Columns, labels: Mapping[str, pl.Series]) -> None:
+        """`rows` has a `bin` unless they are unscored. `labels` has each label column, for its codes' names."""
+        cases = {"n": rows["n"]} if "n" in rows else {}
+        period = grouped("period", rows["period"])
 
-    def _sum(self, by: list[str], names: Sequence[str]) -> tuple[dict[str, Array], dict[str, Array]]:
-        group, size = np.zeros(self.height, np.int64), 1
-        for key in by:
-            if (levels := self.values[key].size) > 1:
-                group *= levels
-                group += self.codes[key]
-                size *= levels
-            if size > 8 * self.height + 4096:
-                occupied, group = np.unique(group, return_inverse=True)
-                size = occupied.size
-        member = np.full(size, -1, np.int32)
-        member[group] = np.arange(self.height, dtype=np.int32)
-        occupied = np.flatnonzero(member >= 0)
-        sums = {}
-        for name in names:
-            total = np.zeros(size, np.int64)
-            np.add.at(total, group, self.sums[name])
-            sums[name] = total[occupied]
-        rows = member[occupied]
-        return {key: self.values[key][self.codes[key][rows]] for key in by}, sums
+        @cache
+        def column(name: str) -> Groups:
+            label = label_column(self.settings, name)
+            groups = grouped(label, rows[label]).compact()
+            return Groups(groups.number, ({name: self._names(name, labels[label], groups.values)},))
 
-    def _word(self, word: str) -> int:
-        self.words.append(word)
-        return len(self.words) - 1
+        def slices(attribute: str, parts: Sequence[str]) -> Groups:
+            if not parts:
+                return Groups(np.zeros(period.number.size, np.int8), ({"slice": self._numbers(ALL, [ALL])},))
+            groups = crossed(map(column, parts)).compact() if len(parts) > 1 else column(parts[0])
+            names = list(map(PARTS.join, zip(*groups.factors[0].values(), strict=True)))
+            return Groups(groups.number, ({"slice": self._numbers(attribute, names)},))
 
-    def _subgroups(self, found: dict[str, Array], parts: Sequence[str]) -> Array | int:
-        if not parts:
-            return self._word(ALL)
-        first, shape = len(self.words), [len(self.names[part]) for part in parts]
-        combined = np.ravel_multi_index([found[part] for part in parts], shape)
-        every = math.prod(shape) <= 256
-        present, place = (np.arange(math.prod(shape)), combined) if every else np.unique(combined, return_inverse=True)
-        # Spellings of one subgroup still count apart here, so this is the loose, early check.
-        if len(parts) > 1 and present.size > 4 * MAX_SLICES:
+        def as_other(groups: Groups) -> Groups:
+            return Groups(groups.number, ({"other": groups.values},))
+
+        own = {attribute: slices(attribute, parts) for attribute, parts in self.attributes.items()}
+        if "bin" not in rows:
+            for attribute, groups in own.items():
+                self.blocks["unscored", attribute].append(crossed([groups, period]).total(cases))
+            return
+        cell = crossed([period, grouped_by(rows, CELL)])
+        binned = crossed([cell, grouped("bin", rows["bin"])]).compact()
+        strata = {name: crossed([as_other(slices(name, [name])), cell]) for name in self.settings.columns.case_mix}
+        sums = {name: rows[name] for name in SUMS if name in rows}
+        for attribute, groups in own.items():
+            self.blocks["cells", attribute].append(crossed([groups, binned]).total(sums))
+            for name, stratum in strata.items():
+                self.blocks["strata", attribute, name].append(crossed([groups, stratum]).total(cases))
+        for one, other in combinations(sorted(own.keys() - {ALL}), 2):
+            self.blocks["overlaps", one, other].append(crossed([own[one], as_other(own[other]), period]).total(cases))
+        if self._held() > max(2 * self.summed_rows, _FEWEST_TO_SUM):
+            self._sum()
+
+    def _names(self, column: str, label: pl.Series, codes: Array) -> Array:
+        """A code of -1 is a null."""
+        # Spellings of one subgroup count apart until they are measured, so these are the loose, early checks.
+        if codes.size > 4 * MAX_SUBGROUPS:
+            raise too_many_subgroups(column)
+        physical = pl.Series(codes[codes >= 0]).cast(label.to_physical().dtype)
+        found = [""] * int(codes[0] < 0) + physical.cat.to(label.dtype).to_list()
+        names = [MISSING if fold(name) in ("", "nan") else tidy(name) for name in found]
+        self.subgroups[column].update(names)
+        if len(self.subgroups[column]) > 4 * MAX_SUBGROUPS:
+            raise too_many_subgroups(column)
+        return np.array(names, object)
+
+    def _numbers(self, attribute: str, subgroups: list[str]) -> Array:
+        if len(subgroups) > 4 * MAX_SLICES:
             raise too_many_slices()
-        columns = (
-            [self.names[part][code] for code in codes.tolist()]
-            for part, codes in zip(parts, np.unravel_index(present, shape), strict=True)
-        )
-        self.words += map(PARTS.join, zip(*columns, strict=True))
-        return first + place
+        return np.array([self.slices.setdefault((attribute, name), len(self.slices)) for name in subgroups], np.int32)
 
-    def frame(self, version: str, level: int, calendar: Calendar, passed: list[float]) -> pl.DataFrame:
-        """`passed` gives the threshold that each band has passed."""
-        first, last = self.values["period"][[0, -1]]
-        lengths, named = [block["n"].size for block in self.blocks], self._word(version)
-        words = pl.Series(self.words, dtype=pl.Categorical)
+    def coarsen(self, levels: int) -> None:
+        for (table, *_), blocks in self.blocks.items():
+            for block in blocks if table == "cells" else ():
+                block["bin"] = block["bin"] >> levels
 
-        def column(key: str) -> pl.Series:
-            values = [
-                np.broadcast_to(block.get(key, 0), length) for block, length in zip(self.blocks, lengths, strict=True)
-            ]
-            series, given = pl.Series(np.concatenate(values)), [key in block for block in self.blocks]
-            return series if all(given) else series.set(pl.Series(~np.repeat(given, lengths)), None)
+    def _held(self) -> int:
+        return sum(block["n"].size for blocks in self.blocks.values() for block in blocks)
 
-        for block in self.blocks:
-            block |= {"version": named, "period": block["period"] - first} | (
-                {"level": level} if "bin" in block else {}
-            )
-        decoders = {
-            "period": pl.Series([calendar.start(index) for index in range(first, last + 1)]),
-            "passed": pl.Series(passed),
-        }
-        columns = {}
-        for name, dtype in SCHEMA.items():
-            codes = column("band" if name == "passed" else name)
-            decoder = words if dtype == pl.Categorical else decoders.get(name)
-            columns[name] = (
-                codes.cast(pl.Int32).cast(dtype)
-                if name == "day"
-                else codes.cast(dtype)
-                if decoder is None
-                else decoder.gather(codes)
-            )
-        return pl.DataFrame(columns)
+    def _sum(self) -> None:
+        for blocks in self.blocks.values():
+            if len(blocks) > 1:
+                rows = concatenated(blocks)
+                sums = {name: rows.pop(name) for name in SUMS if name in rows}
+                blocks[:] = [grouped_by(rows, rows).total(sums)]
+        self.summed_rows = self._held()
+
+    def tables(self) -> Iterator[tuple[str, Columns]]:
+        self._sum()
+        for table in dict.fromkeys(key[0] for key in self.blocks):
+            yield table, concatenated([blocks[0] for key, blocks in self.blocks.items() if key[0] == table])

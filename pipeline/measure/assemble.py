@@ -11,7 +11,9 @@ from ...schemas.errors import InputError, too_many_slices, too_many_versions
 from ...schemas.names import ALL, AND, MAX_SLICES, MAX_VERSIONS
 from ..arrays import Array, flat_index, share, summed
 from ..count import grid
-from ..count.counts import SUMS, on_one_grid, table
+from ..count.counts import SUMS, table, totals, versions_in
+from ..count.groups import Columns, crossed, grouped
+from ..periods import day_number
 from .bins import Axis, build_axis
 from .cube import EVERYONE, Cube, FineCells, Slice, Strata
 from .feed import Feed
@@ -21,7 +23,7 @@ from .timeline import Timeline
 
 
 def build_cubes(counts: pl.DataFrame, feed: Feed, labels: Labels) -> list[Cube]:
-    versions = sorted(table(counts, "cells")["version"].unique(), key=natural_order)
+    versions = sorted(versions_in(counts), key=natural_order)
     if len(versions) > MAX_VERSIONS:
         raise too_many_versions(feed.settings.columns.version)
     for key, version in product(
@@ -30,7 +32,7 @@ def build_cubes(counts: pl.DataFrame, feed: Feed, labels: Labels) -> list[Cube]:
         # A version may be set up before it runs, but not under another spelling of one that is running.
         if (numbers := re.findall(r"\d+", key)) and numbers == re.findall(r"\d+", version):
             raise InputError(f"`[versions]` has `{key}`, which is not in the data. Did you mean `{version}`?")
-    cubes = [_Assembly(counts.filter(pl.col("version") == v), v, feed, labels).cube() for v in versions]
+    cubes = [_Assembly(counts, v, feed, labels).cube() for v in versions]
     lines = [cube.timeline for cube in cubes]
     if all(line.baseline_ended and not line.in_baseline[line.usable | line.invalid].any() for line in lines):
         first, last = feed.periods[0], feed.calendar.last_day(feed.periods[-1])
@@ -45,17 +47,19 @@ class _Assembly:
         self.counts, self.version, self.feed, self.labels = counts, version, feed, labels
         self.settings, self.scoring = feed.settings, feed.settings.scoring(version)
         self.attributes = {ALL: (), **self.settings.columns.attributes}
-        self.cells = table(counts, "cells")
-        with_cases: set[date] = set(self.cells["period"].unique())
+        found = counts.lazy().filter(pl.col("table").is_in(["cells", "unscored"]), version=version)
+        present = found.select("table", "period", "attribute", "subgroup").unique().collect()
+        with_cases: set[date] = set(present.filter(table="cells")["period"])
         valid = [period for period in feed.periods if not feed.is_invalid(period)]
         current = not self.settings.columns.version or valid[-1] in with_cases
         self.timeline = Timeline(feed, self.scoring, with_cases, current)
-        self.slices, self.reference, self.slice_of = self._slices()
+        self.slices, self.reference, self.slice_of = self._slices(present)
         self.shape = (len(self.slices), len(self.timeline.starts))
 
-    def _slices(self) -> tuple[list[Slice], Array, pl.DataFrame]:
-        found = pl.concat(part.select("attribute", "subgroup") for part in (self.cells, table(self.counts, "unscored")))
-        counted = found.unique().filter(pl.col("attribute").cast(pl.String).is_in(list(self.attributes)))
+    def _slices(self, present: pl.DataFrame) -> tuple[list[Slice], Array, dict[tuple[int, int], int]]:
+        """The slices, their references, and the slice that each pair of codes of attribute and subgroup stands for."""
+        counted = present.select("attribute", "subgroup").unique()
+        counted = counted.filter(pl.col("attribute").cast(pl.String).is_in(list(self.attributes)))
         shown = [Slice(name, self.labels.shown(self.attributes[name], label)) for name, label in counted.rows()]
         references = {
             name: Slice(name, AND.join(self.labels.references[part] for part in parts) or ALL)
@@ -70,62 +74,48 @@ class _Assembly:
             raise too_many_slices()
         place = {one: number for number, one in enumerate(slices)}
         reference = np.array([place[references[one.attribute]] for one in slices])
-        return (
-            slices,
-            reference,
-            counted.with_columns(slice=pl.Series([place[one] for one in shown], dtype=pl.Int32)),
-        )
+        codes = counted.select(pl.all().to_physical()).rows()
+        return slices, reference, {pair: place[one] for pair, one in zip(codes, shown, strict=True)}
 
-    def _placed(self, rows: pl.DataFrame, *columns: str) -> list[Array]:
-        """The rows' slice and period numbers, then the columns asked for."""
-        periods = pl.DataFrame({"period": self.timeline.starts}).with_row_index("position")
-        pair = (pl.col("attribute").to_physical().cast(pl.Int64) * 2**32 + pl.col("subgroup").to_physical()).alias(
-            "pair"
-        )
-        placed = (
-            rows.lazy()
-            .with_columns(pair)
-            .join(self.slice_of.lazy().select(pair, "slice"), on="pair")
-            .join(periods.lazy(), on="period")
-        )
-        return [column.to_numpy() for column in placed.select("slice", "position", *columns).collect()]
+    def _rows(self, name: str, *columns: str | pl.Expr, only: pl.Expr | bool = True) -> Columns:
+        """One table's rows as arrays, with their `slice` and `position` in the timeline."""
+        wanted = pl.col("attribute").is_in(list(self.attributes))
+        rows = table(self.counts, name).filter(wanted, only, version=self.version)
+        frame = rows.select(pl.col("period", "attribute", "subgroup").to_physical(), *columns).collect()
+        found = {column: frame.drop_in_place(column).to_numpy() for column in frame.columns}
+        periods = grouped("period", found.pop("period"))
+        positions = np.searchsorted(list(map(day_number, self.timeline.starts)), periods.values)
+        found["position"] = positions.astype(np.int16).take(periods.number)
+        found["slice"] = self._slice_numbers(found.pop("attribute"), found.pop("subgroup"))
+        return found
+
+    def _slice_numbers(self, attributes: Array, subgroups: Array) -> Array:
+        pairs = crossed([grouped("attribute", attributes), grouped("subgroup", subgroups)]).compact()
+        codes = zip(*(values.tolist() for values in pairs.factors[0].values()), strict=True)
+        return np.array([self.slice_of[pair] for pair in codes], np.int16).take(pairs.number)
 
     def cube(self) -> Cube:
-        cells = on_one_grid(self.cells)
-        s, p, kind, flagged, passed, bins, *sums = self._placed(cells, "outcome", "flagged", "passed", "bin", *SUMS)
-        n, units, everyone = sums[0], (1, *grid.sum_units(self.scoring)), s == EVERYONE
-        levels = len(self.scoring.thresholds) + 1
-        keys = bins.astype(np.int64) * levels + self._sides(passed, n, sums[1], p, everyone)
-        columns = pl.Series(keys).unique().sort().to_numpy()
-        fine = pl.Series(keys).replace_strict(columns, np.arange(columns.size)).to_numpy()
-        totals = (
+        cells = self._rows("cells", "outcome", "flagged", "passed", "level", "bin", *SUMS)
+        s, p, kind, sums = cells["slice"], cells["position"], cells["outcome"], [cells[name] for name in SUMS]
+        n, units, everyone = sums[0], (1, *grid.sum_units(self.scoring)), np.flatnonzero(s == EVERYONE)
+        level, bins = grid.common_level(cells.pop("level"), cells.pop("bin"), everyone)
+        sides = self._sides(cells.pop("passed"), n, sums[1], p, everyone)
+        columns = crossed([grouped("bin", bins), grouped("side", sides)]).compact()
+        fine, keys = columns.number, columns.factors[0]
+        of_everyone = (
             summed((self.shape[1], columns.size), (p[everyone], fine[everyone]), values[everyone])
             for values in sums[:2]
         )
-        axis = self._axis(columns // levels, columns % levels, cells["level"][0], *totals)
-        coarse = (np.searchsorted(axis.coarse_starts, np.arange(columns.size), side="right") - 1)[fine]
+        axis = self._axis(keys["bin"].astype(np.int64), keys["side"], level, *of_everyone)
+        coarse = np.searchsorted(axis.coarse_starts, np.arange(columns.size), side="right") - 1
         by_bin, by_class = (*self.shape, 3, axis.coarse_starts.size), (*self.shape, 3)
-        in_class = flat_index(by_class, (s, p, kind))
-        in_bin = in_class * by_bin[-1] + coarse
-        periods = Sample(
-            summed(by_bin, in_bin, n),
-            summed(by_bin, in_bin, n * flagged),
-            summed(by_class, in_class, sums[1]) * units[1],
-            summed(by_class, in_class, sums[2]) * units[2],
-        )
-        shape, order = (
-            (self.shape[0], 3, self.shape[1], columns.size),
-            np.argsort(s.astype(np.int16), kind="stable"),
-        )
-        starts = np.append(0, np.bincount(s, minlength=shape[0]).cumsum())
-        fine_cells = FineCells(
-            flat_index(shape, (s, kind, p, fine))[order],
-            [values[order] for values in sums],
-            units,
-            starts,
-            shape,
-        )
-        *where, unscored = self._placed(table(self.counts, "unscored"), "n")
+        place = flat_index(by_class, (s, p, kind))
+        of_scores = [summed(by_class, place, sums[k]) * units[k] for k in (1, 2)]
+        place *= by_bin[-1]
+        place += coarse.astype(np.int16).take(fine)
+        flagged = np.flatnonzero(cells["flagged"] > 0)
+        periods = Sample(summed(by_bin, place, n), summed(by_bin, place[flagged], n[flagged]), *of_scores)
+        unscored = self._rows("unscored", "n")
         return Cube(
             self.settings,
             self.version,
@@ -135,8 +125,8 @@ class _Assembly:
             self.slices,
             self.reference,
             periods,
-            fine_cells,
-            summed(self.shape, tuple(where), unscored),
+            FineCells((self.shape[0], 3, self.shape[1], columns.size), (s, kind, p, fine), sums, units),
+            summed(self.shape, (unscored["slice"], unscored["position"]), unscored["n"]),
             {column: self._strata(column, periods, axis) for column in self.settings.columns.case_mix},
             self._overlaps(),
         )
@@ -168,20 +158,20 @@ class _Assembly:
         )
 
     def _strata(self, column: str, periods: Sample, axis: Axis) -> Strata:
-        rows = table(self.counts, "strata").filter(pl.col("other") == column)
-        shown = {label: self.labels.shown((column,), label) for label in rows["other_value"].unique()}
+        mine = pl.col("other") == column
+        found = totals(table(self.counts, "strata").filter(mine, version=self.version), "other_value")
+        shown = {label: self.labels.shown((column,), label) for label, _ in found}
         names = sorted(set(shown.values()), key=natural_order) or [ALL]
         stratum = (
             pl.col("other_value")
             .cast(pl.String)
             .replace_strict(list(shown), [names.index(name) for name in shown.values()], return_dtype=pl.Int32)
         )
-        s, p, k, kind, flagged, passed, n = self._placed(
-            rows.with_columns(stratum=stratum), "stratum", "outcome", "flagged", "passed", "n"
-        )
+        rows = self._rows("strata", stratum.alias("stratum"), "outcome", "flagged", "passed", "n", only=mine)
         turned = [self.scoring.sign * value for value in self.scoring.thresholds]
-        side = np.searchsorted(turned, passed, side="right") if turned else flagged
-        counts = summed((*self.shape, len(names), 3, max(len(turned), 1) + 1), (s, p, k, kind, side), n)
+        side = np.searchsorted(turned, rows["passed"], side="right") if turned else rows["flagged"]
+        place = (rows["slice"], rows["position"], rows["stratum"], rows["outcome"], side)
+        counts = summed((*self.shape, len(names), 3, max(len(turned), 1) + 1), place, rows["n"])
         # A period that was retained before this column, or a threshold, was set cannot be stratified.
         by_side = counts[EVERYONE].sum((1, 2))
         counted = by_side.sum(1) == periods.cases[EVERYONE]
@@ -190,9 +180,8 @@ class _Assembly:
         return Strata(names, counts, counted)
 
     def _overlaps(self) -> list[Array]:
-        others = self.slice_of.rename({"attribute": "other", "subgroup": "other_value", "slice": "second"})
-        s, p, second, n = self._placed(
-            table(self.counts, "overlaps").join(others, on=["other", "other_value"]), "second", "n"
-        )
-        ordered = np.stack([s, second, n]).astype(np.int64)[:, np.argsort(p.astype(np.int16), kind="stable")]
-        return np.split(ordered, np.bincount(p, minlength=self.shape[1]).cumsum()[:-1], 1)
+        second, wanted = pl.col("other", "other_value").to_physical(), pl.col("other").is_in(list(self.attributes))
+        rows = self._rows("overlaps", second, "n", only=wanted)
+        ordered = np.stack([rows["slice"], self._slice_numbers(rows["other"], rows["other_value"]), rows["n"]])
+        ends = np.bincount(rows["position"], minlength=self.shape[1]).cumsum()
+        return np.split(ordered[:, np.argsort(rows["position"], kind="stable")], ends[:-1], 1)

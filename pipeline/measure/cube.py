@@ -10,7 +10,7 @@ import numpy as np
 from ...schemas.names import ALL
 from ...schemas.scoring import Scoring
 from ...schemas.settings import Settings
-from ..arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, share, summed
+from ..arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, flat_index, share, summed
 from .bins import Axis
 from .sample import Confusion, Sample, confusion_of
 from .timeline import Timeline, Window
@@ -27,22 +27,23 @@ class Slice(NamedTuple):
         return "everyone" if self.attribute == ALL else f"{self.attribute} = {self.subgroup}"
 
 
-@dataclass(frozen=True)
 class FineCells:
-    """The cells as counted, in order of slice. `place` indexes [slice, class, period, fine bin]."""
+    """The cells as counted, most of which are empty: each one's `place` in [slice, class, period, fine bin]."""
 
-    place: Array
-    sums: list[Array]
-    units: tuple[float, ...]
-    # Where each slice's cells start, and where the last one's end.
-    starts: Array
-    shape: tuple[int, ...]
+    def __init__(
+        self, shape: tuple[int, ...], place: tuple[Array, ...], sums: list[Array], units: tuple[float, ...]
+    ) -> None:
+        self.shape, self.place, self.sums, self.units = shape, place, sums, units
+        self.order = np.argsort(place[0], kind="stable")
+        # Where in that order each slice's cells start, and where the last one's end.
+        self.starts = np.searchsorted(place[0].take(self.order), np.arange(shape[0] + 1, dtype=place[0].dtype))
 
     def dense(self, first: int, stop: int) -> list[Array]:
         """Cases, score sums and square sums of a run of slices, each by [slice, class, period, fine bin]."""
-        cells, shape = slice(self.starts[first], self.starts[stop]), (stop - first, *self.shape[1:])
-        place = self.place[cells] - first * int(np.prod(shape[1:]))
-        return [summed(shape, place, values[cells]) * unit for values, unit in zip(self.sums, self.units, strict=True)]
+        cells, shape = self.order[self.starts[first] : self.starts[stop]], (stop - first, *self.shape[1:])
+        slices, *others = (part.take(cells) for part in self.place)
+        place = flat_index(shape, (slices - first, *others))
+        return [summed(shape, place, sums.take(cells)) * unit for sums, unit in zip(self.sums, self.units, strict=True)]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from ...schemas.errors import InputError
 from ...schemas.names import ALL, MAX_ROWS_PER_PERIOD
 from ...schemas.settings import Settings
 from ..arrays import UNKNOWN
-from ..count.counts import table
+from ..count.counts import table, totals
 from ..periods import BASELINE_PERIOD, Calendar
 
 _REMEDIES = {
@@ -86,25 +86,14 @@ def read_feed(
     outcomes_until: date | None,
     retained: dict[date, date],
 ) -> Feed:
-    def by_period(rows: pl.DataFrame) -> dict[date, int]:
-        return dict(rows.group_by("period").agg(pl.col("n").sum()).rows())
-
     failures: dict[date | None, dict[str, int]] = {}
-    for period, rule, n in table(counts, "quality").group_by("period", "other").agg(pl.col("n").sum()).rows():
+    for period, rule, n in totals(table(counts, "quality"), "period", "other"):
         failures.setdefault(period, {})[rule] = n
-    everyone = counts.filter(pl.col("attribute") == ALL)
-    for period, n in by_period(table(everyone, "unscored")).items():
+    for period, n in totals(table(counts, "unscored").filter(attribute=ALL), "period"):
         failures.setdefault(period, {})["no_score"] = n
-    unknown = by_period(table(everyone, "cells").filter(pl.col("outcome") == UNKNOWN))
-    feed = Feed(
-        settings,
-        as_of,
-        outcomes_until or as_of,
-        by_period(table(counts, "days")),
-        failures,
-        unknown,
-        retained,
-    )
+    rows = dict(totals(table(counts, "days"), "period"))
+    unknown = dict(totals(table(counts, "cells").filter(attribute=ALL, outcome=UNKNOWN), "period"))
+    feed = Feed(settings, as_of, outcomes_until or as_of, rows, failures, unknown, retained)
     _check(feed)
     return feed
 

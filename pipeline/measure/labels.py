@@ -4,12 +4,13 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cache
 
 import polars as pl
 
 from ...schemas.errors import InputError, too_many_subgroups
 from ...schemas.names import ALL, AND, MAX_SUBGROUPS, MISSING, suggestion
-from ..count.counts import PARTS, table
+from ..count.counts import PARTS, table, totals
 from ..read.values import fold
 from .feed import Feed
 
@@ -76,26 +77,25 @@ def _named(column: str, wanted: str, spellings: dict[str, str], baseline_ended: 
 
 def _seen(counts: pl.DataFrame, feed: Feed) -> Counter[tuple[str, date, str, bool]]:
     """Cases by column, period, label as counted, and whether the period is in their version's baseline."""
-    settings, n = feed.settings, pl.col("n").sum()
+    settings = feed.settings
     attributes = settings.columns.attributes
-    baselines = {version: settings.scoring(version).baseline for version in counts["version"].unique().drop_nulls()}
+    baseline_of = cache(lambda version: settings.scoring(version).baseline)
 
+    @cache
     def in_baseline(version: str, period: date) -> bool:
-        days = baselines[version]
+        days = baseline_of(version)
         return feed.calendar.floor(days[0]) <= period <= days[1] if days else period == feed.external
 
     seen: Counter[tuple[str, date, str, bool]] = Counter()
     slices = counts.lazy().filter(pl.col("table").is_in(["cells", "unscored"]))
-    for version, period, attribute, subgroup, cases in (
-        slices.group_by("version", "period", "attribute", "subgroup").agg(n).collect().rows()
-    ):
+    for version, period, attribute, subgroup, cases in totals(slices, "version", "period", "attribute", "subgroup"):
         for column, label in zip(attributes.get(attribute, ()), subgroup.split(PARTS), strict=False):
             # A column that is also an attribute of its own is not counted again in its intersections.
             seen[column, period, label, in_baseline(version, period)] += cases * (
                 column == attribute or column not in attributes
             )
-    strata = table(counts.filter(pl.col("attribute") == ALL), "strata")
-    for period, column, label, cases in strata.group_by("period", "other", "other_value").agg(n).rows():
+    strata = table(counts, "strata").filter(attribute=ALL)
+    for period, column, label, cases in totals(strata, "period", "other", "other_value"):
         if column in settings.columns.case_mix:
             seen[column, period, label, False] += cases * (column not in settings.columns.grouping)
     return seen

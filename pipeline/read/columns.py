@@ -108,10 +108,10 @@ def _meets(sql: str, complaint: str, rows: pl.Series) -> pl.Series:
 def check_faults(batch: pl.DataFrame) -> pl.DataFrame:
     """Stop on values that cannot be read without a guess; else drop their markers."""
     faults = [name for name in batch.columns if name.startswith(FAULT)]
-    counts = {name.removeprefix(FAULT): batch[name].sum() for name in faults}
+    counts = {name.removeprefix(FAULT): batch.drop_in_place(name).sum() for name in faults}
     if problems := [f"{message} (At least {n:,} rows.)" for message, n in counts.items() if n]:
         raise InputError("\n".join(problems))
-    return batch.drop(faults)
+    return batch
 
 
 def label_column(settings: Settings, name: str) -> str:
@@ -160,7 +160,7 @@ def scored_rows(rows: pl.LazyFrame, source: Source, origin: str, settings: Setti
     if outcome:
         selection.take("outcome", outcome, "columns.outcome", _outcome(settings))
     if columns.version:
-        selection.take("version", columns.version, "columns.version", values.read_label)
+        selection.take("version", columns.version, "columns.version", values.read_name)
     if columns.decision:
         keys = "`labels.flagged` and `labels.unflagged`"
         decision = partial(values.read_yes_no, yes=labels.flagged, no=labels.unflagged, unknown=(), keys=keys)

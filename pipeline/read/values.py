@@ -163,7 +163,11 @@ def read_yes_no(
 def read_label(field: Field) -> Reading:
     if field.dtype.is_nested() or field.dtype in (pl.Binary, pl.Object):
         raise WrongTypeError("text, whole numbers or booleans")
-    return Reading(field.values.cast(pl.String))
+    return Reading(field.values if field.dtype in (pl.Categorical, pl.Enum) else field.values.cast(pl.String))
+
+
+def read_name(field: Field) -> Reading:
+    return Reading(read_label(field).values.cast(pl.String))
 
 
 def read_band(field: Field, source: Source, edges: Sequence[float]) -> Reading:

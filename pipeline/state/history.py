@@ -10,7 +10,7 @@ from ...schemas.errors import InputError
 from ...schemas.names import ALL
 from ...schemas.settings import Settings
 from ..arrays import POSITIVE, UNKNOWN
-from ..count.counts import table
+from ..count.counts import table, totals
 from ..periods import BASELINE_PERIOD, Calendar
 
 Days = dict[date, int]
@@ -20,7 +20,7 @@ _STRAY = 0.05
 
 def _days(counts: pl.DataFrame, calendar: Calendar) -> dict[date, Days]:
     found: dict[date, Days] = {}
-    for day, n in table(counts, "days").group_by("day").agg(pl.col("n").sum()).rows():
+    for day, n in totals(table(counts, "days"), "day"):
         found.setdefault(calendar.floor(day), {})[day] = n
     found.pop(calendar.floor(BASELINE_PERIOD), None)
     return found
@@ -31,7 +31,7 @@ def _outcomes(counts: pl.DataFrame, settings: Settings) -> dict[date, int]:
     owed = (
         pl.col("outcome") != UNKNOWN if settings.outcomes and settings.outcomes.label else pl.col("outcome") == POSITIVE
     )
-    return dict(table(counts, "cells").filter(owed, attribute=ALL).group_by("period").agg(pl.col("n").sum()).rows())
+    return dict(totals(table(counts, "cells").filter(owed, attribute=ALL), "period"))
 
 
 def periods_to_retain(stored: pl.DataFrame, fresh: pl.DataFrame, settings: Settings, same_outcomes: bool) -> list[date]:

@@ -8,7 +8,7 @@ import polars as pl
 
 from ...schemas.settings import Settings, Source
 from ..count.counter import Counted
-from ..count.counts import table, together
+from ..count.counts import together, versions_in
 from ..read.bands import Origins, baseline_edges, unbanded
 from ..read.columns import Bands
 from ..read.units import Unit, open_files
@@ -66,8 +66,7 @@ def refresh(
     old = Settings.model_validate(state.settings) if state.settings else settings
     stored = {name: read_counts(store, [record.file]) for name, record in state.units.items()}
     before = current_counts(store, state, together(stored.values()))
-    versions = set(table(before, "cells")["version"].unique())
-    refuse_edited_threshold(old, settings, versions)
+    refuse_edited_threshold(old, settings, versions_in(before))
     bands = choose_bands(unit_origins(units, settings), settings, state, as_of)
     plan = plan_digest(settings, bands)
     recounted = any(record.plan != plan for record in state.units.values())
@@ -99,7 +98,7 @@ def refresh(
         retained = [period for period in retained if period in state.retained]
     newly_retained = [period for period in retained if period not in state.retained]
     kept = before.filter(pl.col("period").is_in(retained))
-    refuse_mixing(old, settings, retained, set(table(kept, "cells")["version"].unique()))
+    refuse_mixing(old, settings, retained, versions_in(kept))
     records = {period: state.periods[period] for period in retained}
     for period, record in records.items():
         record.retained_file = record.retained_file or save(kept.filter(pl.col("period") == period))
