@@ -47,10 +47,9 @@ def run(
     with progress() as tell:
         result = _direct(configs, day, full, tell) if direct else _through_prefect(configs, day, full, tell)
     from ..pipeline.publish.output import DATABASE, REPORT
-    from ..pipeline.summary import summarise
 
     for job in result.jobs:
-        show(summarise(job.tables, job.settings.name).passages())
+        show(job.summary.passages())
         if gone := job.refreshed.newly_retained:
             stretch = job.analysis.feed.calendar.stretch(gone[0], gone[-1])
             say(

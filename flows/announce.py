@@ -9,7 +9,6 @@ from ..pipeline.job import Job
 from ..pipeline.notify import News, Receiver
 from ..pipeline.passage import Passage
 from ..pipeline.state.store import folder_name
-from ..pipeline.summary import summarise
 
 
 def _emit(model: str, news: News) -> None:
@@ -44,6 +43,8 @@ def _markdown(passage: Passage) -> str:
 
 
 def summary_artifact(job: Job) -> None:
-    passages = summarise(job.tables, job.settings.name).passages()
+
     key = f"fairdrift-{folder_name(job.settings.name)}"
-    create_markdown_artifact("\n\n".join(map(_markdown, passages)), key=key, description="Open alerts, rates and gaps")
+    create_markdown_artifact(
+        "\n\n".join(map(_markdown, job.summary.passages())), key=key, description="Open alerts, rates and gaps"
+    )

@@ -6,7 +6,7 @@ from datetime import date
 
 import polars as pl
 
-from ..schemas.frames import Tables, from_records, stack
+from ..schemas.frames import Tables, from_records
 from ..schemas.tables import TABLES
 from .alert.changes import change_alerts
 from .alert.data import SliceChecks, feed_alerts
@@ -18,19 +18,22 @@ from .alert.record import Alert
 from .alert.standing import standing_alerts
 from .arrays import quiet
 from .explain.tables import explanation_tables
+from .measure.blocks import Block, table_of
 from .measure.cube import Cube
 from .measure.curves import curves_table
 from .measure.feed import Feed, data_quality
 from .measure.figures import Figures, measure
 from .measure.layout import Layout
 from .measure.tables import coverage_table, gaps_table, metrics_table, version_costs
+from .threads import in_threads
 
 
 @dataclass
 class Analysis:
     feed: Feed
     cubes: list[Cube]
-    blocks: dict[str, list[pl.DataFrame]] = field(default_factory=lambda: defaultdict(list))
+    blocks: dict[str, list[Block]] = field(default_factory=lambda: defaultdict(list))
+    records: dict[str, list[dict[str, object]]] = field(default_factory=dict)
     _measured: list[tuple[Layout, Figures]] = field(default_factory=list)
 
     @quiet()
@@ -43,8 +46,7 @@ class Analysis:
             self.blocks["gaps"] += gaps_table(layout, figures)
             self.blocks["coverage"].append(coverage_table(cube))
             self.blocks["curves"] += curves_table(cube)
-        self.blocks["version_costs"].append(from_records("version_costs", version_costs(self.cubes)))
-        self.blocks["data_quality"].append(from_records("data_quality", data_quality(self.feed)))
+        self.records = {"version_costs": list(version_costs(self.cubes)), "data_quality": data_quality(self.feed)}
 
     @quiet()
     def explain(self) -> None:
@@ -69,10 +71,11 @@ class Analysis:
         log.update(found, judged, self.feed.calendar.latest_complete(self.feed.as_of))
 
     def tables(self, log: AlertLog, runs: list[dict[str, object]]) -> Tables:
-        tables = Tables({name: stack(name, self.blocks[name]) for name in TABLES})
+        tables = {name: from_records(name, records) for name, records in {**self.records, "runs": runs}.items()}
         tables |= log_tables(self.feed.settings.name, log)
-        tables["runs"] = from_records("runs", runs)
-        return tables
+        rest = [name for name in TABLES if name not in tables]
+        tables |= zip(rest, in_threads(lambda name: table_of(name, self.blocks.pop(name, [])), rest), strict=True)
+        return Tables({name: tables[name] for name in TABLES})
 
 
 def log_tables(model: str, log: AlertLog) -> dict[str, pl.DataFrame]:

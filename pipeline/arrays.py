@@ -21,8 +21,13 @@ def share(part: Any, whole: Any) -> Array:
     return part / np.where(whole == 0, 1, whole)
 
 
+def added(values: Array) -> Array:
+    """The sum along the last axis. Where that is short, this is several times as fast as `sum`."""
+    return np.einsum("...i->...", values)
+
+
 def normalised(counts: Array) -> Array:
-    return share(counts, counts.sum(-1, keepdims=True))
+    return share(counts, added(counts)[..., None])
 
 
 def dot(a: Array, b: Array) -> Array:

@@ -7,7 +7,7 @@ import polars as pl
 
 from ..schemas.config import SettingsLike, load_settings
 from ..schemas.errors import InputError
-from ..schemas.frames import Tables
+from ..schemas.frames import Tables, plain
 from ..schemas.settings import Settings, Source
 from .analyse import Analysis
 from .count.counter import count_rows
@@ -39,7 +39,7 @@ def evaluate(frame: Any, settings: SettingsLike, as_of: date | str | None = None
     analysis.measure()
     analysis.explain()
     analysis.alert(state.log)
-    return record_run(state, analysis, rows, [])
+    return plain(record_run(state, analysis, rows, []))
 
 
 def count_frame(frame: Any, settings: Settings, as_of: date, outcomes: Any = None) -> tuple[Analysis, State, int]:

@@ -21,6 +21,7 @@ from .state.record import RunRecord, State
 from .state.refresh import CountUnits, Refreshed, refresh
 from .state.store import RESTORE, Store
 from .state.stored import assemble
+from .summary import Summary
 
 
 def record_run(state: State, analysis: Analysis, rows_read: int, restated: list[date]) -> Tables:
@@ -59,6 +60,7 @@ class Job:
     refreshed: Refreshed = field(init=False)
     analysis: Analysis = field(init=False)
     tables: Tables = field(init=False)
+    summary: Summary = field(init=False)
 
     @cached_property
     def store(self) -> Store:

@@ -1,18 +1,17 @@
 """The order of a run's steps, written once. A `Runner` decides how each is carried out."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 from zoneinfo import ZoneInfo
 
 from ..schemas.config import SettingsLike, load_settings
 from ..schemas.errors import DeliveryError, FairdriftError, InputError, safe_message
-from ..schemas.frames import Tables
+from ..schemas.frames import Tables, plain
 from ..schemas.settings import Settings
 from . import notify
 from .count.counter import Counted, count_unit
@@ -22,7 +21,7 @@ from .publish.archive import archive, results_digest
 from .publish.export import export
 from .read.columns import Bands
 from .read.units import Unit
-from .report.page import prepare_report
+from .threads import in_threads
 
 T = TypeVar("T")
 
@@ -40,16 +39,10 @@ class Runner:
         return work()
 
     def count_units(self, units: list[Unit], settings: Settings, bands: Bands, as_of: date) -> Iterator[Counted]:
-        # With two at a time, one's Python overhead hides behind the other's native work.
-        pool = ThreadPoolExecutor(2)
-        try:
-            for done, counted in enumerate(
-                pool.map(partial(count_unit, settings=settings, bands=bands, as_of=as_of), units), 1
-            ):
-                self.progress(f"{settings.name}: count ({done} of {len(units)} files)")
-                yield counted
-        finally:
-            pool.shutdown(cancel_futures=True)
+        counting = in_threads(partial(count_unit, settings=settings, bands=bands, as_of=as_of), units)
+        for done, counted in enumerate(counting, 1):
+            self.progress(f"{settings.name}: count ({done} of {len(units)} files)")
+            yield counted
 
 
 class Result:
@@ -59,10 +52,10 @@ class Result:
         self.jobs: list[Job] = []
         self.failures: list[Exception] = []
 
-    @property
+    @cached_property
     def tables(self) -> dict[str, Tables]:
         """Each published model's tables, by its name."""
-        return {job.settings.name: job.tables for job in self.jobs}
+        return {job.settings.name: plain(job.tables) for job in self.jobs}
 
     def raise_failures(self) -> None:
         for failure in self.failures:
@@ -117,21 +110,21 @@ def check(config: SettingsLike, as_of: date | None = None, runner: Runner | None
 def _run_into(folder: Path, jobs: list[Job], runner: Runner, result: Result) -> None:
     """The models that share an output are published together, in one swap."""
     with ExitStack() as locks:
-        ready, published = [], []
+        ready, published, publisher = [], [], output.Publisher(folder)
         # Always in one order, so that two commands cannot each wait for the other.
         for job in sorted(jobs, key=lambda job: job.store.folder):
             with _noting(result, [job]):
                 runner.progress(f"{job.settings.name}: starting, after any other run of it")
                 locks.enter_context(job.store.locked())
                 runner.step("count", job.settings.name, partial(job.count, runner.count_units))
-                prepare_report()
+                publisher.prepare()
                 for stage in (job.measure, job.explain, job.alert):
                     runner.step(stage.__name__, job.settings.name, stage)
                 job.release()
                 ready.append(job)
         if ready:
             with _noting(result, ready):
-                runner.step("publish", folder.name, partial(_publish, folder, ready))
+                runner.step("publish", folder.name, partial(_publish, publisher, ready))
                 published = ready
         result.jobs += published
         for job in published:
@@ -144,13 +137,15 @@ def _run_into(folder: Path, jobs: list[Job], runner: Runner, result: Result) -> 
                 runner.step("export", settings.name, partial(export, settings, target))
 
 
-def _publish(folder: Path, jobs: list[Job]) -> None:
+def _publish(publisher: output.Publisher, jobs: list[Job]) -> None:
     """The state goes first: if the run dies after that, the next one publishes what this one would have."""
     for job in jobs:
         job.store.save(job.state)
-    with output.locked(folder):
-        output.publish(folder, {job.settings.name: job.tables for job in jobs})
-        archive(folder, [(job.settings, job.state, results_digest(job.state, job.tables)) for job in jobs])
+    with output.locked(publisher.folder):
+        summaries = publisher.publish({job.settings.name: job.tables for job in jobs})
+        archive(publisher.folder, [(job.settings, job.state, results_digest(job.state, job.tables)) for job in jobs])
+    for job in jobs:
+        job.summary = summaries[job.settings.name]
 
 
 def _deliver(job: Job, receivers: list[notify.Receiver]) -> None:

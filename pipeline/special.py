@@ -17,7 +17,9 @@ normal_quantile = NormalDist().inv_cdf
 
 def expit(x: Any) -> Array:
     with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-x))
+        odds_against = np.exp(-x)
+    odds_against += 1
+    return 1 / odds_against
 
 
 def logit(p: Any) -> Array:

@@ -1,14 +1,15 @@
 """The published tables as polars frames."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import polars as pl
 
 from .tables import TABLES
 
+# Within a run text is categorical, which takes a quarter of the memory. `plain` gives it to users as text.
 DTYPES: dict[str, Any] = {
-    "text": pl.String,
+    "text": pl.Categorical,
     "date": pl.Date,
     "time": pl.Datetime("us"),
     "integer": pl.Int64,
@@ -34,8 +35,5 @@ def from_records(name: str, records: Iterable[dict[str, Any]]) -> pl.DataFrame:
     return pl.DataFrame(list(records), schema=frame_schema(name))
 
 
-def stack(name: str, parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    """One table from its parts, in the dictionary's column order and types."""
-    schema = frame_schema(name)
-    typed = [part.select(pl.col(key).cast(dtype) for key, dtype in schema.items()) for part in parts]
-    return pl.concat([pl.DataFrame(schema=schema), *typed], rechunk=False)
+def plain(tables: Mapping[str, pl.DataFrame]) -> Tables:
+    return Tables({name: frame.cast({pl.Categorical: pl.String}) for name, frame in tables.items()})

@@ -19,20 +19,29 @@ def full_validation() -> Iterator[None]:
         yield
 
 
-def _rule(column: Column) -> pl.Expr | None:
+def frame_check(valid: pl.Expr, name: str) -> pa.Check:
+    """From one true or false for the whole frame, so that a failure cannot quote a row."""
+    return pa.Check(lambda data: data.lazyframe.select(valid).collect(engine="in-memory").item(), name=name)
+
+
+def _rules(column: Column) -> Iterator[pl.Expr]:
+    values = pl.col(column.name)
+    if column.required:
+        yield values.null_count() == 0
     if column.values:
-        return pl.col(column.name).is_in(column.values)
-    return pl.col(column.name).is_finite() if column.type == "number" else None
+        yield values.is_in(column.values).all()
+    if column.type == "number":
+        yield values.is_finite().all()
 
 
 @cache
-def table_schema(name: str) -> pa.DataFrameSchema:
-    columns = TABLES[name].columns
-    rules = [rule.all() for column in columns if (rule := _rule(column)) is not None]
-    valid = pl.all_horizontal(pl.lit(True), *rules)
+def table_schema(name: str, text: type[pl.DataType] = pl.String) -> pa.DataFrameSchema:
+    """The rules on values are one check, since pandera would run a query for each."""
+    columns, dtypes = TABLES[name].columns, DTYPES | {"text": text}
+    valid = pl.all_horizontal(rule for column in columns for rule in _rules(column))
     return pa.DataFrameSchema(
-        {column.name: pa.Column(DTYPES[column.type], nullable=not column.required) for column in columns},
-        checks=[pa.Check(lambda data: data.lazyframe.select(valid), name="known_words_and_finite_numbers")],
+        {column.name: pa.Column(dtypes[column.type], nullable=True) for column in columns},
+        checks=[frame_check(valid, "required_values_known_words_and_finite_numbers")],
         name=name,
         strict=True,
         ordered=True,
@@ -42,4 +51,4 @@ def table_schema(name: str) -> pa.DataFrameSchema:
 def validate_tables(tables: dict[str, pl.DataFrame]) -> None:
     with full_validation():
         for name, frame in tables.items():
-            table_schema(name).validate(frame)
+            table_schema(name, DTYPES["text"]).validate(frame)

@@ -7,6 +7,7 @@ from typing import Any
 import pandera.polars as pa
 import polars as pl
 
+from .published import frame_check
 from .scoring import Scoring
 
 _day, _score = pl.col("day"), pl.col("score")
@@ -44,9 +45,5 @@ def row_schema(scoring: Scoring, decision: bool) -> pa.DataFrameSchema:
             "score": pa.Column(pl.Float64, nullable=True),
             "outcome": pa.Column(pl.Int8, nullable=True),
         },
-        checks=[
-            pa.Check(
-                lambda data: data.lazyframe.select(valid.all()).collect(engine="in-memory").item(), name="row_rules"
-            )
-        ],
+        checks=[frame_check(valid.all(), "row_rules")],
     )

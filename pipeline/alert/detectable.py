@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 
 from ...schemas.metrics import METRICS, WATCHED
 from ...schemas.names import SPAN_LENGTHS, Status
 from ..arrays import Array
 from ..explain.tables import baseline_status
+from ..measure.blocks import Block
 from ..measure.layout import Layout, first_of, where
 from ..measure.timeline import Span
 from ..special import expit, normal_quantile
@@ -19,7 +19,7 @@ _POWER = normal_quantile(0.8)
 _RECENT = 3
 
 
-def detectable_table(detector: Detector) -> Iterator[pl.DataFrame]:
+def detectable_table(detector: Detector) -> Iterator[Block]:
     """For a change that lasts 1, 3 or 12 periods, while the slice's siblings hold."""
     cube, line = detector.cube, detector.cube.timeline
     recent = line.window(line.complete & ~line.external)[-_RECENT:]
@@ -59,9 +59,7 @@ def detectable_table(detector: Detector) -> Iterator[pl.DataFrame]:
             where(name == "risk_at_threshold" and not cube.scoring.schedule, Status.not_applicable),
         )
         figures = {"baseline": base.value, "smallest_rise": rise[..., m], "smallest_fall": fall[..., m]}
-        yield layout.block(False, status, figures, {"metric": name}).with_columns(
-            periods_used=pl.col("span").replace_strict(SPAN_LENGTHS)
-        )
+        yield layout.block(False, status, figures, {"metric": name, "periods_used": np.array(lengths)})
 
 
 def _smallest(detector: Detector, volume: Array, lengths: list[int], sign: int) -> Array:

@@ -73,7 +73,7 @@ def _from_model(detector: Detector) -> Array:
         return np.zeros(len(cube.slices))
     sample, z = cube.sample([cube.timeline.baseline]), threshold_z(cube, np.array([detector.cut]))
     calibration = Calibration(sample.positives, sample.known, cube.axis)
-    found = adjust(cube, slice(0, len(cube.slices)), calibration, calibration.risk_at(z), z, "threshold_risk")
+    found = adjust(cube, np.arange(len(cube.slices)), calibration, calibration.risk_at(z), z, "threshold_risk")
     return found.from_model["tpr"].value[:, 0]
 
 

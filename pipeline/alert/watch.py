@@ -11,7 +11,7 @@ import numpy as np
 
 from ...schemas.metrics import METRICS, WATCHED
 from ...schemas.names import Status
-from ..arrays import Array
+from ..arrays import Array, added
 from ..measure.calibration import Calibration
 from ..measure.cube import EVERYONE, Cube
 from ..measure.figures import threshold_z
@@ -74,8 +74,8 @@ def _other(name: str, cube: Cube, sample: Sample, cut: int) -> list[Array]:
         n, z = sample.cases, cube.axis.coarse.z
         mean = sample.scores @ z / n
         spread = np.maximum(sample.scores @ z**2 / n - mean**2, 1e-4 * cube.axis.spread**2)
-        return [sample.sums.sum(-1) / n, np.where(n >= _FEWEST, mean, np.nan), spread / n, n]
-    n1, n0 = sample.positives.sum(-1), sample.negatives.sum(-1)
+        return [added(sample.sums) / n, np.where(n >= _FEWEST, mean, np.nan), spread / n, n]
+    n1, n0 = added(sample.positives), added(sample.negatives)
     if name == "auc":
         auc = binned_auc(sample.positives, sample.negatives)
         first, second = placement_variances(sample.positives, sample.negatives)
@@ -113,7 +113,7 @@ def change_from(base: Level, now: Level) -> Change:
 def score_per_z(cube: Cube) -> Array:
     """By [slice, 1, metric]: what one unit of the test's scale is worth, for figures that are not in log-odds."""
     bins, scores = cube.axis.coarse, cube.sample([cube.timeline.baseline]).scores
-    centred = scores * (bins.z - (scores @ bins.z / scores.sum(-1))[..., None])
+    centred = scores * (bins.z - (scores @ bins.z / added(scores))[..., None])
     slope = np.nan_to_num(np.abs(centred @ bins.score / (centred @ bins.z)), posinf=0)
     return np.where(np.array(WATCHED) == "mean_score", slope[..., None], 1)
 

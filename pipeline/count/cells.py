@@ -14,7 +14,7 @@ from ..periods import Calendar, day_number, numbered_day
 from ..read.columns import label_column
 from . import grid
 from .counts import as_counts
-from .groups import Columns, concatenated, crossed, grouped, grouped_by
+from .groups import Columns, codes_of, concatenated, crossed, grouped, grouped_by
 from .margins import CELL, Margins
 
 # With this many rows for each combination of period and labels, they are first counted by all labels at once.
@@ -23,10 +23,6 @@ _ROWS_PER_COMBINATION = 1000
 _SAMPLE = 5000
 _MOST_WAITING = 200_000
 _RULES = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
-
-
-def _filled(column: pl.Series, null: int) -> Array:
-    return (column.cast(pl.Int32).fill_null(null) if column.has_nulls() else column).to_numpy()
 
 
 class CellCounter:
@@ -50,7 +46,7 @@ class CellCounter:
         passes = {threshold: self._passes(score, threshold) for threshold in scoring.thresholds}
         by_label = list(map(grouped, rows, rows.values()))
         rows |= {
-            "outcome": _filled(batch["outcome"], UNKNOWN),
+            "outcome": codes_of(batch["outcome"], UNKNOWN),
             "flagged": self._flagged(batch, passes),
             "band": sum(passes.values(), np.zeros(score.size, np.int8)),
             "bin": grid.bin_of(score, scoring, self.level),
@@ -80,7 +76,7 @@ class CellCounter:
             keys["period"] += later.astype(np.int32).take(days.number)
         for name in self.columns:
             self.labels.setdefault(name, batch[name].clear())
-            keys[name] = _filled(batch[name].to_physical(), -1)
+            keys[name] = codes_of(batch[name])
         return keys
 
     def _first_days(self, periods: Iterable[int]) -> Array:

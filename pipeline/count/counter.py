@@ -4,18 +4,17 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import date
 
-
 import polars as pl
 
-from ...schemas.errors import too_many_subgroups, too_many_versions
-from ...schemas.names import ALL, MAX_SUBGROUPS, MAX_VERSIONS, MISSING
+from ...schemas.errors import too_many_versions
+from ...schemas.names import ALL, MAX_VERSIONS, MISSING
 from ...schemas.rows import is_dated
 from ...schemas.settings import BaselineSource, Settings, Source
 from ..periods import Calendar, day_number, numbered_day
 from ..read.cases import Cases
 from ..read.columns import Bands, check_faults, clock_of, label_column, outcome_rows, scored_rows
 from ..read.units import Raw, Unit, needs_ids, open_files
-from ..read.values import fold, tidy
+from ..read.values import fold
 from .cells import CellCounter
 from .counts import as_counts, together
 from .groups import grouped

@@ -18,7 +18,6 @@ from typing import Any
 
 import polars as pl
 
-
 SUMS = ("n", "score_sum", "square_sum")
 # Between the parts of an intersection's subgroup.
 PARTS = "\x1f"

@@ -9,7 +9,6 @@ import math
 
 import numpy as np
 
-
 from ...schemas.scoring import Scoring
 from ..arrays import Array
 from ..special import expit

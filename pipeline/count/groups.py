@@ -5,10 +5,19 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from ..arrays import Array
 
 Columns = dict[str, Array]
+
+
+def codes_of(column: pl.Series, null: int = -1) -> Array:
+    """The whole numbers that a column is stored as, without a copy where it has no nulls."""
+    codes = column.to_physical()
+    return (
+        codes.cast(pl.Int32).fill_null(null) if codes.has_nulls() or codes.dtype == pl.Boolean else codes
+    ).to_numpy()
 
 
 def concatenated(blocks: list[Columns]) -> Columns:
@@ -21,9 +30,7 @@ def _room(rows: int) -> int:
 
 
 def _narrowest(size: int) -> type[np.signedinteger]:
-    return next(
-        dtype for dtype in (np.int8, np.int16, np.int32, np.int64) if size <= 2 ** (8 * dtype().itemsize - 1) - 1
-    )
+    return np.int8 if size < 2**7 else np.int16 if size < 2**15 else np.int32 if size < 2**31 else np.int64
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from ...schemas.metrics import KNOWN, METRICS
-from ..arrays import UNKNOWN, Array, below, dot, normalised, share
+from ..arrays import UNKNOWN, Array, added, below, dot, normalised, share
 from ..measure.adjusted import expected_confusion
 from ..measure.intervals import Figure, normal
 from ..measure.ranking import binned_auc
@@ -78,7 +78,7 @@ def auc_parts(base: Sample, now: Sample, change: Array) -> Parts:
 
     def variance(own: tuple[Array, Array], other: tuple[Array, Array]) -> Array:
         placement = (below(normalised(other[0])) + below(normalised(other[1]))) / 2
-        before, after = (_spread(normalised(counts), placement) / counts.sum(-1) for counts in own)
+        before, after = (_spread(normalised(counts), placement) / added(counts) for counts in own)
         return before + after
 
     positives, negatives = (base.positives, now.positives), (base.negatives, now.negatives)
@@ -135,7 +135,7 @@ class RiskLens:
                 noise = n * (a - b) ** 2 + (d - n) * b**2 - (a * n - b * d) ** 2
                 variance = (
                     variance
-                    + dot(self.shares[side], by_bin**2) / self.cases[side].sum(-1)
+                    + dot(self.shares[side], by_bin**2) / added(self.cases[side])
                     + dot(noise, self.per_case[side])
                 )
             parts[factor] = normal(np.sum([sign(*pair) * rate[pair] for pair in pairs], 0), np.asarray(variance))
@@ -162,7 +162,7 @@ def kitagawa(name: str, base: Confusion, now: Confusion) -> Parts:
     mix_variance = dot((moved * np.where(in_both, 0.5, 1)) ** 2, errors[0] + errors[1])
     within_variance = dot(mean_share**2 * in_both, errors[0] + errors[1])
     for side in (0, 1):
-        n = whole[side].sum(-1)
+        n = added(whole[side])
         mix_variance = mix_variance + _spread(shares[side], mean_rate) / n
         within_variance = within_variance + _spread(shares[side], (rates[1] - rates[0]) / 2) / n
     return {

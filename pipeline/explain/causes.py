@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import UNKNOWN, Array
+from ..arrays import UNKNOWN, Array, added
 from ..measure.ranking import binned_auc
 from ..measure.sample import Sample
 from ..special import chi_square_tail
@@ -134,7 +134,7 @@ def _may_be_lost_input(base: Sample, now: Sample, z: Array, factors: dict[str, C
     """The scores narrowed and AUC fell, while prevalence and the risk at each score nearly held."""
 
     def variance(sample: Sample) -> Array:
-        n = sample.known.sum(-1)
+        n = added(sample.known)
         return sample.known @ z**2 / n - (sample.known @ z / n) ** 2
 
     scores, prevalence = factors["scores"], factors["prevalence"]

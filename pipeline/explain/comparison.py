@@ -45,7 +45,7 @@ class Split:
 
 
 class Comparison:
-    def __init__(self, cube: Cube, windows: Sequence[Window], rows: slice) -> None:
+    def __init__(self, cube: Cube, windows: Sequence[Window], rows: Array) -> None:
         self.cube, self.windows, self.rows = cube, windows, rows
         self.base, self.now = cube.compare(windows, rows)
 
@@ -74,7 +74,7 @@ class Comparison:
         for column, strata in cube.strata.items():
             base, now = (cube.stratified(strata, side, cuts, self.rows) for side in (baseline, windows))
             found.append(Stratified(column, strata.names, base, now, counted(strata.counted)))
-        for column in cube.settings.columns.groups if self.rows.start == EVERYONE else ():
+        for column in cube.settings.columns.groups if self.rows[0] == EVERYONE else ():
             if column not in cube.strata:
                 members = cube.attributes[column]
                 base, now = (

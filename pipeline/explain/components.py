@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, below, dot, normalised, share
+from ..arrays import Array, added, below, dot, normalised, share
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def side_by_side(*parts: Components) -> Components:
 
 def _project(residual: Array, variance: Array, cases: Array, degree: int) -> Components:
     rank = 2 * below(normalised(cases)) - 1
-    information = variance.sum(-1)
+    information = added(variance)
     previous, current, previous_norm = 0, np.ones_like(variance), 1
     z, present = [], []
     for _ in range(degree + 1):
@@ -61,7 +61,7 @@ def _project(residual: Array, variance: Array, cases: Array, degree: int) -> Com
 def distribution_change(base: Array, now: Array, degree: int = 3) -> Components:
     """Location, spread and skew of counts over ordered bins."""
     pooled = base + now
-    new = share(now.sum(-1), pooled.sum(-1))[..., None]
+    new = share(added(now), added(pooled))[..., None]
     return _project(now - pooled * new, pooled * new * (1 - new), pooled, degree)[1:]
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array, below, normalised
+from ..arrays import Array, added, below, normalised
 
 
 def psi(base: Array, now: Array) -> Array:
@@ -15,7 +15,7 @@ def psi(base: Array, now: Array) -> Array:
     used = before + after > 0
     before, after = (normalised((counts + 0.5) * used) + ~used for counts in (before, after))
     index = ((after - before) * np.log(after / before)).sum(-1)
-    return np.where((base.sum(-1) > 0) & (now.sum(-1) > 0), index, np.nan)
+    return np.where((added(base) > 0) & (added(now) > 0), index, np.nan)
 
 
 def wasserstein(base: Array, now: Array, bin_score: Array) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...schemas.metrics import ESTIMATED, METRICS
-from ..arrays import NEGATIVE, POSITIVE, Array, dot, normalised
+from ..arrays import NEGATIVE, POSITIVE, Array, added, dot, normalised
 from ..measure.adjusted import expected_confusion
 from ..measure.bins import Axis
 from ..measure.calibration import Calibration
@@ -29,7 +29,7 @@ class Estimates:
         base, risk = self.base, self.calibration.fitted
 
         def mean_and_error(counts: Array) -> tuple[Array, Array]:
-            n = counts.sum(-1)
+            n = added(counts)
             mean = dot(counts, risk) / n
             return mean, np.maximum(dot(counts, risk**2) / n - mean**2, 0) / n
 
@@ -55,7 +55,7 @@ class Estimates:
         """Each score keeps the risk that it had in the baseline."""
         risk, scores, flagged = self.calibration.by_bin, self.now.scores, self.now.flagged.sum(-2)
         positives, negatives = scores * risk, scores * (1 - risk)
-        confusion = expected_confusion(positives.sum(-1), negatives.sum(-1), dot(flagged, risk), dot(flagged, 1 - risk))
+        confusion = expected_confusion(added(positives), added(negatives), dot(flagged, risk), dot(flagged, 1 - risk))
         return self._figures(confusion, positives, negatives)
 
     def same_classes(self) -> dict[str, Figure]:
@@ -99,7 +99,7 @@ class Estimates:
                 rate_of(name, confusion), worth(total(confusion, cells), total(self.base.confusion, cells))
             )
         shrunk = [
-            normalised(now) * worth(now.sum(-1), base.sum(-1))[..., None]
+            normalised(now) * worth(added(now), added(base))[..., None]
             for now, base in ((positives, self.base.positives), (negatives, self.base.negatives))
         ]
         return figures | {"auc": auc_figure(binned_auc(positives, negatives), *shrunk)}

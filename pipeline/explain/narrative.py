@@ -61,7 +61,7 @@ class _Side:
     """One slice's figures before and now, and the splits of their changes."""
 
     def __init__(self, cube: Cube, row: int, span: Span, layout: Layout) -> None:
-        self.comparison = comparison = Comparison(cube, [span.outcomes], slice(row, row + 1))
+        self.comparison = comparison = Comparison(cube, [span.outcomes], np.array([row]))
         self.status = {
             o: Status(min(layout.status(o)[row, 0], baseline_status(cube, o)[row, 0])) for o in (False, True)
         }
@@ -242,7 +242,7 @@ def _gap(cube: Cube, row: int, own: _Side, other: _Side, metric: str) -> Iterato
 
 
 def _subgroups(cube: Cube, span: Span, layout: Layout) -> Iterator[Passage]:
-    verdicts = Comparison(cube, [span.outcomes], slice(0, len(cube.slices))).finding.verdict[:, 0]
+    verdicts = Comparison(cube, [span.outcomes], np.arange(len(cube.slices))).finding.verdict[:, 0]
     ready = np.minimum(layout.status(True), baseline_status(cube, True))[:, 0] == Status.ok
     rows = [
         [str(one), *VERDICTS[verdicts[row]]]

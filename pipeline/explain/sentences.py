@@ -96,7 +96,7 @@ def gap_moved(metric: str, before: float, after: float, reference: str) -> str:
 
 def account_for(cube: Cube, row: int, window: Window, final: bool) -> Account:
     """Why one slice differs from its baseline in a window, naming the stratum that moved most."""
-    comparison = Comparison(cube, [window], slice(row, row + 1))
+    comparison = Comparison(cube, [window], np.array([row]))
     if final:
         cause, detail = VERDICTS[int(comparison.finding.verdict[0, 0])]
         sentence = _STORIES.get(detail) or "The cause is unclear: {} and {} fit about equally".format(
@@ -113,7 +113,7 @@ def account_for(cube: Cube, row: int, window: Window, final: bool) -> Account:
 
 def _stratum_sentence(comparison: Comparison) -> str:
     cube, best, sentence = comparison.cube, _NOTABLE_SHARE, ""
-    own = cube.settings.columns.attributes.get(cube.slices[comparison.rows.start].attribute, ())
+    own = cube.settings.columns.attributes.get(cube.slices[comparison.rows[0]].attribute, ())
     for strata in comparison.strata:
         if strata.column in own or not strata.counted[0] or cube.settings.privacy.strict:
             continue

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
 from ...schemas.metrics import METRICS
 from ...schemas.names import Status
-from ..arrays import Array
+from ..arrays import Array, added
 from ..measure import rates
+from ..measure.blocks import Block, Words
 from ..measure.cube import Cube
 from ..measure.figures import Figures, in_chunks
 from ..measure.intervals import Figure
@@ -22,7 +22,7 @@ from .comparison import Comparison, Stratified
 from .effects import psi, wasserstein
 from .estimates import SCORE_DRIFTS
 
-Blocks = dict[str, list[pl.DataFrame]]
+Blocks = dict[str, list[Block]]
 
 
 def baseline_status(cube: Cube, outcomes: bool) -> Array:
@@ -39,12 +39,12 @@ def explanation_tables(cube: Cube, figures: Figures) -> Blocks:
     layout = Layout(cube, cube.timeline.compared_spans)
     if not layout.windows.spans:
         return {}
-    parts = in_chunks(cube, lambda rows: _Explanation(layout, rows, figures).blocks())
+    parts = in_chunks(cube, len(layout.windows.windows), lambda rows: _Explanation(layout, rows, figures).blocks())
     return {name: [block for part in parts for block in part[name]] for name in parts[0]}
 
 
 class _Explanation:
-    def __init__(self, layout: Layout, rows: slice, figures: Figures) -> None:
+    def __init__(self, layout: Layout, rows: Array, figures: Figures) -> None:
         self.cube, self.layout, self.rows, self.figures = layout.cube, layout, rows, figures
         self.comparison = Comparison(self.cube, layout.windows.windows, rows)
         self.baseline = {outcomes: baseline_status(self.cube, outcomes)[rows] for outcomes in (False, True)}
@@ -59,7 +59,7 @@ class _Explanation:
 
     def _status(self, outcomes: bool) -> Array:
         now = self.comparison.now
-        empty = self.layout.by_span(now.known.sum(-1) if outcomes else now.cases, outcomes) == 0
+        empty = self.layout.by_span(added(now.known) if outcomes else now.cases, outcomes) == 0
         return first_of(
             self.layout.status(outcomes)[self.rows], where(empty, Status.undefined), self.baseline[outcomes]
         )
@@ -69,7 +69,7 @@ class _Explanation:
         return {outcomes: self._status(outcomes) for outcomes in (False, True)}
 
     def _members(self, strata: Stratified | None = None) -> Array:
-        return np.arange(self.rows.start, 1 if strata and strata.everyone_only else self.rows.stop)
+        return self.rows[:1] if strata and strata.everyone_only else self.rows
 
     def _figure_block(
         self,
@@ -79,7 +79,7 @@ class _Explanation:
         figure: Figure,
         facts: dict[str, object],
         members: Array,
-    ) -> pl.DataFrame:
+    ) -> Block:
         value, lower, upper = (
             self.layout.by_span(part, outcomes) for part in (figure.value, figure.lower, figure.upper)
         )
@@ -87,7 +87,7 @@ class _Explanation:
         status = first_of(status, where(~np.isfinite(value) & (status != Status.no_baseline), Status.undefined))
         return self.layout.block(outcomes, status, {name: value, "lower": lower, "upper": upper}, facts, members)
 
-    def _drift(self) -> pl.DataFrame:
+    def _drift(self) -> Block:
         comparison, layout, scoring = self.comparison, self.layout, self.cube.scoring
         base, now, bin_score = comparison.base, comparison.now, self.cube.axis.coarse.score
         of_outcomes = {
@@ -109,9 +109,8 @@ class _Explanation:
         }
         shown = {outcomes: status >= Status.partial for outcomes, status in self._statuses.items()}
 
-        def words(choices: list[str], index: Array, outcomes: bool) -> pl.Series:
-            chosen = np.where(shown[outcomes], layout.by_span(index, outcomes), len(choices))
-            return pl.Series([*choices, None]).gather(chosen.ravel())
+        def words(choices: list[str], index: Array, outcomes: bool) -> Words:
+            return Words((*choices, None), np.where(shown[outcomes], layout.by_span(index, outcomes), len(choices)))
 
         facts = {
             name: np.where(shown[False], layout.by_span(values, False), np.nan) for name, values in of_scores.items()
@@ -134,7 +133,7 @@ class _Explanation:
             auc[:, rest] = exact_ranking(self.cube, line.weights([windows[number] for number in rest]), self.rows)[0]
         return auc[:, 1:] - auc[:, :1]
 
-    def _attribution(self) -> Iterator[pl.DataFrame]:
+    def _attribution(self) -> Iterator[Block]:
         layout = self.layout
         for split in self.comparison.splits(self._auc_change()):
             metric, strata = METRICS[split.metric], split.strata
@@ -156,7 +155,7 @@ class _Explanation:
                 }
                 yield self._figure_block(outcomes, status, "contribution", part, facts, self._members(strata))
 
-    def _strata(self, strata: Stratified) -> Iterator[pl.DataFrame]:
+    def _strata(self, strata: Stratified) -> Iterator[Block]:
         members, layout = self._members(strata), self.layout
         base, now = (layout.by_span(total(side, tuple(CELLS)), False) for side in (strata.base, strata.now))
         small = is_small(self.cube, base) | is_small(self.cube, now)
@@ -168,11 +167,11 @@ class _Explanation:
             # Shares of overlapping spans and slices could be subtracted in too many ways to cover.
             status = first_of(status, where(True, Status.too_few))
         for k, name in enumerate(strata.names):
-            shares = {"baseline_share": base[..., k] / base.sum(-1), "share": now[..., k] / now.sum(-1)}
+            shares = {"baseline_share": base[..., k] / added(base), "share": now[..., k] / added(now)}
             facts = {"stratified_by": strata.column, "stratum": name}
             yield layout.block(False, first_of(status, where(small[..., k], Status.too_few)), shares, facts, members)
 
-    def _estimates(self) -> Iterator[pl.DataFrame]:
+    def _estimates(self) -> Iterator[Block]:
         estimates = self.comparison.estimates
         status = first_of(
             self._statuses[False],

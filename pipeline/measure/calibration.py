@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...schemas.names import Status
-from ..arrays import Array, pick
+from ..arrays import Array, added, pick
 from ..special import expit
 from .bins import Axis
 from .intervals import Figure, Z, normal
@@ -76,8 +76,8 @@ class Calibration:
 
     @cached_property
     def _rarer_class(self) -> Array:
-        positives = self.positives.sum(-1)
-        return np.minimum(positives, self.known.sum(-1) - positives)
+        positives = added(self.positives)
+        return np.minimum(positives, added(self.known) - positives)
 
     @cached_property
     def _fit_status(self) -> Array:
@@ -97,8 +97,8 @@ class Calibration:
     @cached_property
     def _informative(self) -> Array:
         """Whether risk rises with the score at all, by the score test."""
-        z, n = self.axis.coarse.z, self.known.sum(-1)
-        rate, mean = self.positives.sum(-1) / n, self.known @ z / n
+        z, n = self.axis.coarse.z, added(self.known)
+        rate, mean = added(self.positives) / n, self.known @ z / n
         lead = self.positives @ z - n * rate * mean
         return lead > Z * np.sqrt(rate * (1 - rate) * np.maximum(self.known @ z**2 - n * mean**2, 0))
 
@@ -190,4 +190,4 @@ class Calibration:
     def _coefficient(self, fit: Fit, term: int, unit: float, status: Array) -> Figure:
         figure = normal(fit.coefficients[..., term] / unit, fit.covariance[..., term, term] / unit**2)
         status = np.minimum(status, np.where(fit.converged, Status.ok, Status.too_few))
-        return replace(figure, denominator=self.known.sum(-1), status=status)
+        return replace(figure, denominator=added(self.known), status=status)

@@ -1,5 +1,6 @@
 """One version's counts as arrays over slice, period, class and bin."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +17,7 @@ from .sample import Confusion, Sample, confusion_of
 from .timeline import Timeline, Window
 
 EVERYONE = 0
-_SLICES_AT_ONCE = 40
+_FIGURES_AT_ONCE = 4000
 
 
 class Slice(NamedTuple):
@@ -38,12 +39,15 @@ class FineCells:
         # Where in that order each slice's cells start, and where the last one's end.
         self.starts = np.searchsorted(place[0].take(self.order), np.arange(shape[0] + 1, dtype=place[0].dtype))
 
-    def dense(self, first: int, stop: int) -> list[Array]:
-        """Cases, score sums and square sums of a run of slices, each by [slice, class, period, fine bin]."""
-        cells, shape = self.order[self.starts[first] : self.starts[stop]], (stop - first, *self.shape[1:])
-        slices, *others = (part.take(cells) for part in self.place)
-        place = flat_index(shape, (slices - first, *others))
-        return [summed(shape, place, sums.take(cells)) * unit for sums, unit in zip(self.sums, self.units, strict=True)]
+    def dense(self, rows: Array, sums: int = 3) -> list[Array]:
+        """Some slices' cases, then score sums and square sums, each by [slice, class, period, fine bin]."""
+        runs, shape = (
+            [self.order[self.starts[row] : self.starts[row + 1]] for row in rows],
+            (len(rows), *self.shape[1:]),
+        )
+        cells, slices = np.concatenate(runs), np.repeat(np.arange(len(rows)), list(map(len, runs)))
+        place = flat_index(shape, (slices, *(part.take(cells) for part in self.place[1:])))
+        return [summed(shape, place, self.sums[k].take(cells)) * self.units[k] for k in range(sums)]
 
 
 @dataclass(frozen=True)
@@ -57,8 +61,10 @@ class Strata:
 
 def pool(weights: Array, values: Array) -> Array:
     """Sum [slice, period, ...] over each window's periods, into [slice, window, ...]."""
+    used = np.flatnonzero(weights.any(0))
+    reach = slice(used[0], used[-1] + 1) if used.size else slice(0)
     flat = values.reshape(*values.shape[:2], -1)
-    return (weights @ flat).reshape(values.shape[0], len(weights), *values.shape[2:])
+    return (weights[:, reach] @ flat[:, reach]).reshape(values.shape[0], len(weights), *values.shape[2:])
 
 
 @dataclass(frozen=True)
@@ -96,25 +102,22 @@ class Cube:
             counted[rows] = self.periods.cases[rows].sum(0) == self.periods.cases[EVERYONE]
         return counted
 
-    def chunks(self) -> list[slice]:
-        """Runs of whole attributes, so that each slice is measured with its reference."""
-        starts = [0]
-        for rows in self.attributes.values():
-            if rows[-1] - starts[-1] >= _SLICES_AT_ONCE and rows[0] > starts[-1]:
-                starts.append(int(rows[0]))
-        return [slice(*ends) for ends in zip(starts, [*starts[1:], len(self.slices)], strict=True)]
+    def chunks(self, windows: int) -> list[Array]:
+        """Runs of slices, each few enough that its arrays stay in the processor's cache."""
+        count = len(self.slices)
+        return np.array_split(np.arange(count), min(count, math.ceil(count * windows / _FIGURES_AT_ONCE)) or 1)
 
     def sample(self, windows: Sequence[Window], rows: Any = slice(None)) -> Sample:
         """By [slice, window], flagged as at the time."""
         weights, own = self.timeline.weights(windows), self.periods[rows]
         return Sample(*(pool(weights, values) for values in (own.hist, own.flagged, own.sums, own.squares)))
 
-    def in_detail(self, windows: Sequence[Window], rows: slice) -> Array:
+    def in_detail(self, windows: Sequence[Window], rows: Array) -> Array:
         """Positives, cases with an outcome, and their own mean z, by [3, slice, window, bin], on a few hundred bins."""
         weights, z, found = self.timeline.weights(windows), self.axis.fine.z, []
         starts = np.union1d(self.axis.coarse_starts, np.arange(0, z.size, 3))
-        for row in range(rows.start, rows.stop):
-            negatives, positives = weights @ self.fine.dense(row, row + 1)[0][0, :UNKNOWN]
+        for row in rows[:, None]:
+            negatives, positives = weights @ self.fine.dense(row, 1)[0][0, :UNKNOWN]
             known = negatives + positives
             positives, known, total = np.add.reduceat([positives, known, known * z], starts, -1)
             found.append([positives, known, np.where(known > 0, share(total, known), z[starts])])

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 
 from ...schemas.metrics import ADJUSTED, KNOWN, METRICS, POSITIVES, RATES
 from ...schemas.names import SPAN_LENGTHS, Status
 from ..arrays import Array, from_edge
 from . import rates
+from .blocks import Block
 from .cube import Cube
-from .figures import adjust, calibration_of, in_chunks
+from .figures import adjust, calibration_of, in_chunks, with_references
 from .layout import Layout, first_of, where
 from .sample import Confusion, confusion_of, total
 from .timeline import Span, Timeline
@@ -28,7 +28,7 @@ def recent_span(line: Timeline, name: str) -> Span | None:
     return line.span(name, final[-1], ~line.external) if final else None
 
 
-def curves_table(cube: Cube) -> Iterator[pl.DataFrame]:
+def curves_table(cube: Cube) -> Iterator[Block]:
     """For the baseline, `all`, and the other spans up to the latest final period.
 
     The strict level publishes none: counts at neighbouring thresholds differ by a few people.
@@ -39,7 +39,7 @@ def curves_table(cube: Cube) -> Iterator[pl.DataFrame]:
     spans = [span for name in SPAN_LENGTHS if (span := recent_span(line, name))]
     spans += [span for span in line.spans if span.span not in SPAN_LENGTHS]
     windows = [span.outcomes for span in spans]
-    parts = in_chunks(cube, lambda rows: _curves(cube, rows, windows))
+    parts = in_chunks(cube, len(spans) * edges.size, lambda rows: _curves(cube, rows, windows))
     columns = {name: np.concatenate([part[name] for part in parts]).reshape(len(cube.slices), -1) for name in parts[0]}
     layout = Layout(cube, [span for span in spans for _ in edges])
     for name in columns:
@@ -53,7 +53,8 @@ def curves_table(cube: Cube) -> Iterator[pl.DataFrame]:
     yield layout.block(True, status, columns, {"threshold": np.tile(edges, len(spans)), "in_force": in_force.ravel()})
 
 
-def _curves(cube: Cube, rows: slice, windows: list[tuple[int, ...]]) -> dict[str, Array]:
+def _curves(cube: Cube, run: Array, windows: list[tuple[int, ...]]) -> dict[str, Array]:
+    rows, own = with_references(cube, run)
     sample, bins, miss_cost = cube.sample(windows, rows), cube.axis.coarse, cube.settings.miss_cost
     confusion = at_every_edge(sample.hist)
     columns = {name: rates.rate_of(name, confusion) for name in RATES if name != "prevalence"}
@@ -76,4 +77,4 @@ def _curves(cube: Cube, rows: slice, windows: list[tuple[int, ...]]) -> dict[str
     for name in ADJUSTED:
         value = np.clip(adjustment.reference[name] + adjustment.from_model[name].value, 0, 1)
         columns[f"adjusted_{name}"] = np.where(adjustment.status == Status.ok, value, np.nan)
-    return columns
+    return {name: values[own] for name, values in columns.items()}

@@ -1,7 +1,6 @@
 """Every metric of one version, for every slice and span."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -9,7 +8,8 @@ import numpy as np
 
 from ...schemas.metrics import ADJUSTED, METRICS, RATES
 from ...schemas.names import Status
-from ..arrays import Array, quiet
+from ..arrays import Array, added, quiet
+from ..threads import in_threads
 from . import rates
 from .adjusted import Adjustment, by_threshold_risk
 from .calibration import Calibration, Risk
@@ -33,24 +33,32 @@ class Figures:
     from_model: dict[str, Figure]
 
 
-def in_chunks(cube: Cube, work: Callable[[slice], T]) -> list[T]:
-    """Run on each run of slices. numpy lets go of the interpreter, so threads share the work."""
-
-    def quietly(rows: slice) -> T:
+def in_chunks(cube: Cube, windows: int, work: Callable[[Array], T]) -> list[T]:
+    def quietly(rows: Array) -> T:
         with quiet():
             return work(rows)
 
-    with ThreadPoolExecutor(2) as pool:
-        return list(pool.map(quietly, cube.chunks()))
+    return list(in_threads(quietly, cube.chunks(windows)))
+
+
+def with_references(cube: Cube, rows: Array) -> tuple[Array, slice]:
+    """A run of slices and their references, in order, and where the run lies among them."""
+    both = np.union1d(rows, cube.reference[rows])
+    first = int(np.searchsorted(both, rows[0]))
+    return both, slice(first, first + rows.size)
 
 
 def measure(cube: Cube, spans: Windows) -> Figures:
-    parts = in_chunks(cube, lambda rows: _measure(cube, spans.windows, rows))
+    def of_run(run: Array) -> list[dict[str, Figure]]:
+        rows, own = with_references(cube, run)
+        return [{name: figure[own] for name, figure in found.items()} for found in _measure(cube, spans.windows, rows)]
+
+    parts = in_chunks(cube, len(spans.windows), of_run)
     metrics, from_model = ({name: joined([part[k][name] for part in parts]) for name in parts[0][k]} for k in (0, 1))
     return Figures(spans, {name: metrics[name] for name in METRICS if name in metrics}, from_model)
 
 
-def calibration_of(cube: Cube, sample: Sample, windows: Sequence[Window], rows: slice) -> Calibration:
+def calibration_of(cube: Cube, sample: Sample, windows: Sequence[Window], rows: Array) -> Calibration:
     # Density-ratio weights are so steep that it matters where in a bin a subgroup's cases lie.
     detail = tuple(cube.in_detail(windows, rows)) if cube.settings.adjustment.estimator == "density_ratio" else ()
     return Calibration(sample.positives, sample.known, cube.axis, detail)
@@ -61,14 +69,14 @@ def threshold_z(cube: Cube, cuts: Array) -> Array:
 
 
 def adjust(
-    cube: Cube, rows: slice, calibration: Calibration, risk: Risk, z: Array, estimator: str | None = None
+    cube: Cube, rows: Array, calibration: Calibration, risk: Risk, z: Array, estimator: str | None = None
 ) -> Adjustment:
-    """A reference's own adjustment is exactly 0, and everyone has none."""
-    references = cube.reference[rows] - rows.start
+    """A reference's own adjustment is exactly 0, and everyone has none. `rows` must hold their references."""
+    references = np.searchsorted(rows, cube.reference[rows])
     found = _ESTIMATORS[estimator or cube.settings.adjustment.estimator](calibration, risk, references, z)
     other = cube.has_reference[rows].reshape(-1, *[1] * (found.status.ndim - 1))
     status = np.where(other, found.status, risk.status)
-    if rows.start == EVERYONE:
+    if rows[0] == EVERYONE:
         status[EVERYONE] = Status.not_applicable
     from_model = {
         name: Figure(*(np.where(other, part, 0) for part in (f.value, f.lower, f.upper)), status=status)
@@ -77,14 +85,14 @@ def adjust(
     return Adjustment(found.reference, from_model, status)
 
 
-def _measure(cube: Cube, windows: Sequence[Window], rows: slice) -> tuple[dict[str, Figure], dict[str, Figure]]:
+def _measure(cube: Cube, windows: Sequence[Window], rows: Array) -> tuple[dict[str, Figure], dict[str, Figure]]:
     sample, scoring, miss_cost = cube.sample(windows, rows), cube.scoring, cube.settings.miss_cost
     figures = {name: rates.rate(name, sample.confusion) for name in RATES}
     figures["mean_score"] = rates.mean_score(sample, scoring)
     auc, precision = exact_ranking(cube, cube.timeline.weights(windows), rows)
     figures["auc"] = auc_figure(auc, sample.positives, sample.negatives)
-    known = sample.known.sum(-1)
-    figures["average_precision"] = wilson(precision, sample.positives.sum(-1)).resting_on(known)
+    known = added(sample.known)
+    figures["average_precision"] = wilson(precision, added(sample.positives)).resting_on(known)
     calibration = calibration_of(cube, sample, windows, rows)
     if scoring.probability:
         figures["brier"] = rates.brier(sample, cube.axis.coarse.score)
@@ -104,7 +112,7 @@ def _measure(cube: Cube, windows: Sequence[Window], rows: slice) -> tuple[dict[s
     figures["risk_at_threshold"] = risk.figure.resting_on(known)
     adjustment = adjust(cube, rows, calibration, risk, z)
     for name in ADJUSTED:
-        raw = figures[name][cube.reference[rows] - rows.start]
+        raw = figures[name][np.searchsorted(rows, cube.reference[rows])]
         figures[f"adjusted_{name}"] = _adjusted_rate(adjustment, name, raw, sample)
     return figures, adjustment.from_model
 
@@ -115,4 +123,4 @@ def _adjusted_rate(adjustment: Adjustment, name: str, raw: Figure, sample: Sampl
     level = wilson(adjustment.reference[name], raw.denominator if raw.denominator is not None else sample.cases)
     figure = difference(level, Figure(-part.value, -part.upper, -part.lower))
     value, lower, upper = (np.clip(end, 0, 1) for end in (figure.value, figure.lower, figure.upper))
-    return Figure(value, lower, upper, None, sample.known.sum(-1), adjustment.status)
+    return Figure(value, lower, upper, None, added(sample.known), adjustment.status)

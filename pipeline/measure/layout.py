@@ -5,20 +5,19 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from ...schemas.metrics import Metric
-from ...schemas.names import STATUSES, Status
+from ...schemas.names import SPANS, STATUSES, Status
 from ..arrays import Array
+from ..periods import day_number
+from .blocks import Block, Words
 from .cube import Cube
 from .privacy import withheld
 from .timeline import Span, Windows
 
-_STATUS_NAMES = pl.Series(STATUSES)
 
-
-def status_names(status: Array) -> pl.Series:
-    return _STATUS_NAMES.gather(status.ravel().astype(np.uint32))
+def status_names(status: Array) -> Words:
+    return Words(STATUSES, status)
 
 
 def where(condition: Any, status: Status) -> Array:
@@ -40,7 +39,6 @@ class Layout:
         self.cube, self.windows = cube, Windows(spans)
         self.shape = (len(cube.slices), len(self.windows.spans))
         self._of = {outcomes: self.windows.of(outcomes) for outcomes in (False, True)}
-        self._keys: dict[tuple[bool, bytes], pl.DataFrame] = {}
 
     def by_span(self, values: Array, outcomes: bool) -> Array:
         """From [slice, window, ...], or one value for all windows, to [slice, span, ...]."""
@@ -90,30 +88,27 @@ class Layout:
             for outcomes, of in self._of.items()
         }
 
-    def keys(self, outcomes: bool, rows: Array) -> pl.DataFrame:
-        """Built once and shared, without a copy, by all the blocks of a table."""
-        if (outcomes, rows.tobytes()) not in self._keys:
-            cube, spans = self.cube, self.windows.spans
-            slices = pl.DataFrame(
-                [cube.slices[row] for row in rows],
-                schema=dict.fromkeys(("attribute", "subgroup"), pl.String),
-                orient="row",
-            )
-            periods = pl.DataFrame(
-                [(s.period, s.span, s.first_period, len(s.outcomes if outcomes else s.scores)) for s in spans],
-                schema={
-                    "period": pl.Date,
-                    "span": pl.String,
-                    "first_period": pl.Date,
-                    "periods_used": pl.Int64,
-                },
-                orient="row",
-            )
-            keys = slices.join(periods, how="cross", maintain_order="left_right").rechunk()
-            self._keys[outcomes, rows.tobytes()] = keys.with_columns(
-                model=pl.lit(cube.settings.name), version=pl.lit(cube.version)
-            )
-        return self._keys[outcomes, rows.tobytes()]
+    @cached_property
+    def _keys(self) -> dict[bool, dict[str, Any]]:
+        spans = self.windows.spans
+        keys = {
+            "model": self.cube.settings.name,
+            "version": self.cube.version,
+            "span": Words(SPANS, np.array([SPANS.index(span.span) for span in spans], int)),
+            "period": np.array([day_number(span.period) for span in spans], int),
+            "first_period": np.array([day_number(span.first_period) for span in spans], int),
+        }
+        return {
+            outcomes: keys | {"periods_used": np.array([len(s.outcomes if outcomes else s.scores) for s in spans])}
+            for outcomes in (False, True)
+        }
+
+    @cached_property
+    def _slice_names(self) -> list[tuple[str, ...]]:
+        return list(zip(*self.cube.slices, strict=True))
+
+    def subgroups(self, rows: Array) -> Words:
+        return Words(self._slice_names[1], rows[:, None])
 
     def block(
         self,
@@ -122,27 +117,12 @@ class Layout:
         figures: Mapping[str, Array | None],
         facts: Mapping[str, Any] | None = None,
         rows: Array | None = None,
-    ) -> pl.DataFrame:
+    ) -> Block:
         """One row for each of the slices `rows` and each span, from arrays by [row, span].
 
         `figures` are null unless the status shows them. `facts` are given whatever the status.
         """
         rows = np.arange(self.shape[0]) if rows is None else rows
-        keys, shown = self.keys(outcomes, rows), status >= Status.partial
-
-        def flat(values: Array) -> Array:
-            return np.broadcast_to(values, (rows.size, self.shape[1])).ravel()
-
-        def column(name: str, values: Any) -> pl.Series:
-            if isinstance(values, pl.Series):
-                return values.alias(name)
-            if not isinstance(values, np.ndarray):
-                return pl.Series(name, [values]).new_from_index(0, keys.height)
-            return pl.Series(name, flat(values), nan_to_null=True)
-
-        columns = [column(name, values) for name, values in (facts or {}).items()]
-        for name, values in figures.items():
-            columns.append(
-                column(name, None if values is None else np.where(shown & np.isfinite(values), values, np.nan))
-            )
-        return keys.hstack([*columns, status_names(flat(status)).alias("status")])
+        shown = np.broadcast_to(status >= Status.partial, (rows.size, self.shape[1]))
+        keys = {"attribute": Words(self._slice_names[0], rows[:, None]), "subgroup": self.subgroups(rows)}
+        return Block(shown, figures, {**self._keys[outcomes], **keys, **(facts or {}), "status": status_names(status)})

@@ -1,10 +1,11 @@
 """Many small logistic regressions on binned counts, solved as one array problem."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, dot
+from ..arrays import Array, added, dot
 from ..special import expit
 
 _MOST_STEPS = 40
@@ -33,7 +34,7 @@ def fit_logistic(
     successes: Array,
     trials: Array,
     kernel: Array | None = None,
-    offset: Array | float = 0.0,
+    offset: Array | None = None,
     start: Array | None = None,
 ) -> Fit:
     """Newton's method. `design` is [bin, term] if all rows share it, else [..., bin, term].
@@ -54,43 +55,62 @@ def fit_logistic(
         if design.ndim == 2
         else _OwnDesign(np.broadcast_to(design, (*shape, terms)).reshape(*y.shape, terms))
     )
-    beta = np.zeros((len(y), terms))
+    beta, cases, positives = np.zeros((len(y), terms)), added(n), added(y)
     if start is None:
-        mean_offset = (n * offset).sum(1) / np.maximum(n.sum(1), 1e-9)
-        beta[:, 0] = np.log((y.sum(1) + 0.5) / ((n - y).sum(1) + 0.5)) - mean_offset
+        mean_offset = 0 if offset is None else n @ offset / np.maximum(cases, 1e-9)
+        beta[:, 0] = np.log((positives + 0.5) / (cases - positives + 0.5)) - mean_offset
     else:
         beta[:] = np.broadcast_to(start, (*shape[:-1], terms)).reshape(-1, terms)
-    ridge = _RIDGE * np.eye(terms)
-    active = np.flatnonzero((y.sum(1) > 0) & ((n - y).sum(1) > 0))
+
+    def fitted(rows: Any, trials: Array) -> tuple[Array, Array, Array]:
+        """The log-odds, the positives expected, and their variance."""
+        log_odds = model.predict(beta[rows], rows)
+        if offset is not None:
+            log_odds += offset
+        p = expit(log_odds)
+        expected = trials * p
+        return log_odds, expected, np.multiply(expected, np.subtract(1, p, out=p), out=p)
+
+    everyone, ridge = slice(None), _RIDGE * np.eye(terms)
+    observed = model.project(y, everyone)
+    active = np.flatnonzero((positives > 0) & (cases > positives))
     converged = np.zeros(len(y), bool)
     for _ in range(_MOST_STEPS):
         if not active.size:
             break
-        trials_now = n[active]
-        log_odds = model.predict(beta[active], active) + offset
-        p = expit(log_odds)
-        expected = trials_now * p
-        score = model.project(y[active] - expected, active) - _RIDGE * beta[active]
-        information = model.information(expected * (1 - p), active) + ridge
-        step = np.linalg.solve(information, score[..., None])[..., 0]
+        rows = active if active.size < len(y) else everyone
+        trials_now = n[rows]
+        log_odds, expected, weight = fitted(rows, trials_now)
+        score = observed[rows] - model.project(expected, rows) - _RIDGE * beta[rows]
+        step = dot(_inverse(model.information(weight, rows) + ridge), score[:, None])
         # A full step can overshoot in a thin tail, so no bin may move far, unless it is already
         # near 0 or 1 and moving on the same way.
-        moves = model.predict(step, active)
-        counted = (trials_now > 1e-3) & (log_odds * np.sign(moves) < _SATURATED)
-        furthest = np.abs(moves * counted).max(1)
-        beta[active] += step / np.maximum(furthest / _LONGEST_MOVE, 1)[:, None]
+        moves = model.predict(step, rows)
+        counted = trials_now > 1e-3
+        counted &= ((log_odds < _SATURATED) | (moves < 0)) & ((log_odds > -_SATURATED) | (moves > 0))
+        furthest = np.multiply(np.abs(moves, out=moves), counted, out=moves).max(1)
+        beta[rows] += step / np.maximum(furthest / _LONGEST_MOVE, 1)[:, None]
         # The error left after a step is about its square.
         done = furthest < 0.02
         converged[active[done]] = True
         active = active[~done]
-    rows = np.arange(len(y))
-    p = expit(model.predict(beta, rows) + offset)
-    weight = n * p * (1 - p)
-    covariance = np.linalg.inv(model.information(weight, rows) + ridge)
+    weight = fitted(everyone, n)[2]
+    covariance = _inverse(model.information(weight, everyone) + ridge)
     if kernel is not None:
-        covariance = covariance @ (model.information(weight * flat(kernel), rows) + ridge) @ covariance
+        covariance = covariance @ (model.information(weight * flat(kernel), everyone) + ridge) @ covariance
     lead = shape[:-1]
     return Fit(beta.reshape(*lead, terms), covariance.reshape(*lead, terms, terms), converged.reshape(lead))
+
+
+def _inverse(matrices: Array) -> Array:
+    """Of [row, term, term], all positive definite. Sweeping every row at once beats a LAPACK call for each."""
+    swept = matrices.transpose(1, 2, 0).copy()
+    for k in range(len(swept)):
+        pivot = 1 / swept[k, k]
+        scaled = swept[k] * pivot
+        swept -= swept[k, :, None] * scaled
+        swept[k], swept[:, k], swept[k, k] = scaled, scaled, -pivot
+    return -swept.transpose(2, 0, 1)
 
 
 class _Shared:
@@ -100,13 +120,13 @@ class _Shared:
         self.design = design
         self.products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
 
-    def predict(self, beta: Array, rows: Array) -> Array:
+    def predict(self, beta: Array, rows: Any) -> Array:
         return beta @ self.design.T
 
-    def project(self, values: Array, rows: Array) -> Array:
+    def project(self, values: Array, rows: Any) -> Array:
         return values @ self.design
 
-    def information(self, weight: Array, rows: Array) -> Array:
+    def information(self, weight: Array, rows: Any) -> Array:
         return (weight @ self.products).reshape(-1, *self.design.shape[1:] * 2)
 
 
@@ -114,12 +134,12 @@ class _OwnDesign:
     def __init__(self, design: Array) -> None:
         self.design = design
 
-    def predict(self, beta: Array, rows: Array) -> Array:
+    def predict(self, beta: Array, rows: Any) -> Array:
         return (self.design[rows] @ beta[..., None])[..., 0]
 
-    def project(self, values: Array, rows: Array) -> Array:
+    def project(self, values: Array, rows: Any) -> Array:
         return (values[:, None, :] @ self.design[rows])[:, 0]
 
-    def information(self, weight: Array, rows: Array) -> Array:
+    def information(self, weight: Array, rows: Any) -> Array:
         design = self.design[rows]
         return (design * weight[..., None]).transpose(0, 2, 1) @ design

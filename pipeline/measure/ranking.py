@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, below, dot, normalised
+from ..arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, added, below, dot, normalised
 from ..count.grid import sum_units
 from ..special import normal_cdf
 from .cube import Cube
@@ -15,7 +15,7 @@ _CELLS_AT_ONCE = 100_000
 
 def binned_auc(positives: Array, negatives: Array) -> Array:
     """P(a positive is in a higher bin than a negative), with a shared bin counting half."""
-    return dot(positives, below(negatives)) / (positives.sum(-1) * negatives.sum(-1))
+    return dot(positives, below(negatives)) / (added(positives) * added(negatives))
 
 
 def placement_variances(positives: Array, negatives: Array) -> tuple[Array, Array]:
@@ -28,7 +28,7 @@ def placement_variances(positives: Array, negatives: Array) -> tuple[Array, Arra
 
 def auc_figure(auc: Array, positives: Array, negatives: Array) -> Figure:
     """Wilson's interval, on as many cases as give DeLong's variance."""
-    n1, n0 = positives.sum(-1), negatives.sum(-1)
+    n1, n0 = added(positives), added(negatives)
     first, second = placement_variances(positives, negatives)
     variance = first / np.maximum(n1 - 1, 1) + second / np.maximum(n0 - 1, 1)
     spread = auc * (1 - auc)
@@ -36,17 +36,15 @@ def auc_figure(auc: Array, positives: Array, negatives: Array) -> Figure:
     return wilson(auc, worth).resting_on(n1 + n0)
 
 
-def exact_ranking(cube: Cube, weights: Array, rows: slice) -> tuple[Array, Array]:
+def exact_ranking(cube: Cube, weights: Array, rows: Array) -> tuple[Array, Array]:
     """AUC and average precision by [slice, window].
 
     Within a bin, the classes' means and variances say how often a positive outranks a negative.
     """
     step = max(1, _CELLS_AT_ONCE // (len(weights) * cube.axis.width.size))
     results = []
-    for first in range(rows.start, rows.stop, step):
-        n, sums, squares = (
-            weights @ part[:, :UNKNOWN] for part in cube.fine.dense(first, min(first + step, rows.stop))
-        )
+    for first in range(0, rows.size, step):
+        n, sums, squares = (weights @ part[:, :UNKNOWN] for part in cube.fine.dense(rows[first : first + step]))
         results.append(_ranking(n, sums, squares, cube))
     auc, precision = np.concatenate(results, 1)
     return auc, precision

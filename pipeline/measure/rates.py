@@ -6,7 +6,7 @@ import numpy as np
 
 from ...schemas.metrics import KNOWN, METRICS
 from ...schemas.scoring import Scoring
-from ..arrays import NEGATIVE, POSITIVE, UNKNOWN, Array
+from ..arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, added
 from .intervals import Figure, normal, wilson
 from .sample import Confusion, Sample, total
 
@@ -47,14 +47,14 @@ def net_benefit(confusion: Confusion, miss_cost: float | Array) -> Figure:
 
 def mean_score(sample: Sample, scoring: Scoring) -> Figure:
     n = sample.cases
-    mean = sample.sums.sum(-1) / n
-    variance = (sample.squares.sum(-1) / n - mean**2) / np.maximum(n - 1, 1)
+    mean = added(sample.sums) / n
+    variance = (added(sample.squares) / n - mean**2) / np.maximum(n - 1, 1)
     return normal(mean, variance, scoring.low, scoring.high).resting_on(n)
 
 
 def brier(sample: Sample, bin_score: Array) -> Figure:
     """The mean of (outcome - score)^2, exactly from the sums; its variance from the bins."""
-    n = sample.known.sum(-1)
+    n = added(sample.known)
     errors = sample.classes[..., POSITIVE] - 2 * sample.sums[..., POSITIVE] + sample.squares[..., :UNKNOWN].sum(-1)
     second, fourth = ((sample.negatives @ bin_score**k + sample.positives @ (1 - bin_score) ** k) / n for k in (2, 4))
     return normal(np.maximum(errors / n, 0), (fourth - second**2) / n, 0, 1).resting_on(n)
@@ -62,7 +62,7 @@ def brier(sample: Sample, bin_score: Array) -> Figure:
 
 def observed_expected(sample: Sample) -> Figure:
     """Positives over the sum of the scores. Wilson's interval, on as many cases as give the ratio's variance."""
-    n, observed = sample.known.sum(-1), sample.classes[..., POSITIVE]
+    n, observed = added(sample.known), sample.classes[..., POSITIVE]
     expected = sample.sums[..., NEGATIVE] + sample.sums[..., POSITIVE]
     value = np.where(expected > 0, observed / expected, np.nan)
     residual = observed - 2 * value * sample.sums[..., POSITIVE] + value**2 * sample.squares[..., :UNKNOWN].sum(-1)

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from ...schemas.metrics import Cells
-from ..arrays import NEGATIVE, POSITIVE, UNKNOWN, Array
+from ..arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, added
 
 # Each confusion cell's class and flag.
 CELLS = {
@@ -61,12 +61,12 @@ class Sample:
 
     @cached_property
     def classes(self) -> Array:
-        return self.hist.sum(-1)
+        return added(self.hist)
 
     @cached_property
     def cases(self) -> Array:
-        return self.classes.sum(-1)
+        return added(self.classes)
 
     @cached_property
     def confusion(self) -> Confusion:
-        return confusion_of(self.classes, self.flagged.sum(-1))
+        return confusion_of(self.classes, added(self.flagged))

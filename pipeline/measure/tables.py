@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
-import polars as pl
 
 from ...schemas.metrics import METRICS, Metric
 from ...schemas.names import Status
 from ..arrays import UNKNOWN, Array
+from .blocks import Block
 from .cube import Cube
 from .figures import Figures
 from .intervals import Figure, difference, ratio
@@ -39,18 +39,16 @@ def _facts(layout: Layout, metric: Metric) -> dict[str, object]:
     }
 
 
-def metrics_table(layout: Layout, figures: Figures) -> Iterator[pl.DataFrame]:
+def metrics_table(layout: Layout, figures: Figures) -> Iterator[Block]:
     for metric in METRICS.values():
         figure, status = spread_out(layout, metric, figures.metrics.get(metric.name))
         columns = {name: getattr(figure, name) for name in ("value", "lower", "upper", "numerator", "denominator")}
         yield layout.block(metric.outcomes, status, columns, _facts(layout, metric))
 
 
-def gaps_table(layout: Layout, figures: Figures) -> Iterator[pl.DataFrame]:
+def gaps_table(layout: Layout, figures: Figures) -> Iterator[Block]:
     cube = layout.cube
     rows, reference = np.flatnonzero(cube.has_reference), cube.reference
-    names = pl.Series([cube.slices[other].subgroup for other in reference[rows]], dtype=pl.String)
-    names = names.gather(np.repeat(np.arange(rows.size), layout.shape[1]))
     for metric in METRICS.values():
         figure, status = spread_out(layout, metric, figures.metrics.get(metric.name))
         status = first_of(status, status[reference])
@@ -78,13 +76,13 @@ def gaps_table(layout: Layout, figures: Figures) -> Iterator[pl.DataFrame]:
         }
         facts = {
             **_facts(layout, metric),
-            "reference": names,
+            "reference": layout.subgroups(reference[rows]),
             "adjustment_status": status_names(part_status[rows]),
         }
         yield layout.block(metric.outcomes, status[rows], {k: v[rows] for k, v in columns.items()}, facts, rows)
 
 
-def coverage_table(cube: Cube) -> pl.DataFrame:
+def coverage_table(cube: Cube) -> Block:
     line = cube.timeline
     layout = Layout(cube, [span for span in line.spans if span.span == "period"])
     real = np.flatnonzero(~line.external)

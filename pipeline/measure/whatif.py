@@ -48,7 +48,7 @@ class WhatIf:
             cube.axis.fine,
         )
         window, first = [span.outcomes], int(self.rows[0])
-        hist = line.weights(window)[0] @ cube.fine.dense(first, int(self.rows[-1]) + 1)[0]
+        hist = line.weights(window)[0] @ cube.fine.dense(self.rows, 1)[0]
         self.by_edge, self.sample = at_every_edge(hist), cube.sample(window, self.rows)[:, 0]
         self.reference = int(cube.reference[first]) - first
         self.hidden = withheld(cube, window)[1][self.rows, 0]

@@ -3,35 +3,25 @@
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
 import duckdb
 import polars as pl
 from filelock import FileLock
 
-from ...schemas.errors import FairdriftError, InputError
-from ...schemas.frames import Tables, stack
+from ...schemas.errors import InputError
+from ...schemas.frames import Tables, frame_schema
 from ...schemas.tables import TABLES
-from ...sql import views
 from ..atomic import replacing
 from ..database import connect, literal, quote
-from ..report.page import write_report
-from .ddl import comments, create_table
+from ..report.page import chart_script, write_report
+from ..summary import Summary, summarise
+from ..threads import in_background
+from .write import blank_database, write_database
 
 DATABASE, REPORT = "monitoring.duckdb", "report.html"
-
-
-class _Stream:
-    """A frame as DuckDB takes it without loading pyarrow or pandas."""
-
-    def __init__(self, frame: pl.DataFrame) -> None:
-        self.frame = frame
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> Any:
-        return self.frame.__arrow_c_stream__(requested_schema)
 
 
 @contextmanager
@@ -70,50 +60,47 @@ def _copy_attached(connection: duckdb.DuckDBPyConnection, path: Path) -> Iterato
         connection.execute("use memory; detach published")
 
 
-def read_tables(connection: duckdb.DuckDBPyConnection | None, but: Mapping[str, list[str]] | None = None) -> Tables:
-    """The published tables, without the rows of the models that `but` lists for each."""
-    tables = Tables()
-    for name in TABLES:
-        others = "".join(f" and model != {literal(model)}" for model in (but or {}).get(name, []))
-        tables[name] = stack(
-            name,
-            [pl.DataFrame(connection.sql(f"from {quote(name)} where true {others}"))] if connection else [],
-        )
-    return tables
+def _read_table(connection: duckdb.DuckDBPyConnection, name: str, but: list[str]) -> pl.DataFrame:
+    """A published table, without the rows of some models."""
+    others = "".join(f" and model != {literal(model)}" for model in but)
+    rows = pl.DataFrame(connection.sql(f"from {quote(name)} where true {others}"))
+    return rows.select(pl.col(key).cast(dtype) for key, dtype in frame_schema(name).items())
 
 
-def write_database(path: Path, tables: Mapping[str, pl.DataFrame]) -> None:
-    # Trying these compressions takes over a third of the writing, and saves a tenth of the size.
-    with connect(disabled_compression_methods="fsst,alp,alprd") as connection:
-        try:
-            # Older clients, which BI drivers still ship, cannot open a later storage version.
-            # The draft needs no log: it only counts once it is whole.
-            options = "storage_version 'v1.0.0', recovery_mode 'no_wal_writes'"
-            statements = [f"attach {literal(str(path))} as draft ({options})", "use draft", "begin"]
-            statements += [create_table(name, quote(name)) for name in tables]
-            statements += [f"create view {quote(name)} as {view.query}" for name, view in views().items()]
-            connection.execute(";\n".join([*statements, *comments(quote)]))
-            for name, frame in tables.items():
-                if frame.height:
-                    connection.from_arrow(_Stream(frame)).insert_into(name)
-            connection.execute("commit; checkpoint draft; use memory; detach draft")
-        except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
-            raise FairdriftError(f"Cannot write to {path.parent}: {str(error).splitlines()[0]}") from None
+class Publisher:
+    """Publishes into one folder, once."""
 
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._prepared: Future[tuple[duckdb.DuckDBPyConnection, str]] | None = None
 
-def publish(folder: Path, fresh: Mapping[str, Mapping[str, pl.DataFrame]]) -> Tables:
-    """Replace these models' rows of the tables given, and keep all other rows. The caller holds the lock."""
-    with published(folder) as connection:
-        tables = read_tables(connection, {name: [model for model in fresh if name in fresh[model]] for name in TABLES})
-    for name in tables:
-        tables[name] = pl.concat([tables[name], *(own[name] for own in fresh.values() if name in own)], rechunk=False)
-    with ExitStack() as swaps:
-        # Both are written before either is swapped in.
-        report, database = (swaps.enter_context(replacing(folder / name)) for name in (REPORT, DATABASE))
-        with ThreadPoolExecutor(1) as pool:
-            writing = pool.submit(write_database, database, tables)
-            write_report(report, tables)
-            writing.result()
-        # A log that a dashboard left beside the old file would make the new one unopenable.
-        (folder / f"{DATABASE}.wal").unlink(missing_ok=True)
-    return tables
+    def prepare(self) -> Future[tuple[duckdb.DuckDBPyConnection, str]]:
+        """Start the parts that need no tables, on a core that the statistics leave idle."""
+        self._prepared = self._prepared or in_background(lambda: (blank_database(), chart_script()))
+        return self._prepared
+
+    def publish(self, fresh: Mapping[str, Mapping[str, pl.DataFrame]]) -> dict[str, Summary]:
+        """Replace these models' rows of the tables given, and keep all other rows. The caller holds the lock."""
+        prepared, tables = self.prepare(), self._with_others(fresh)
+        blank, script = prepared.result()
+        with ExitStack() as swaps:
+            # Both are written before either is swapped in.
+            report, database = (swaps.enter_context(replacing(self.folder / name)) for name in (REPORT, DATABASE))
+            writing = in_background(lambda: write_database(blank, database, tables))
+            try:
+                summaries = {model: summarise(tables, model) for model in sorted(set(tables["runs"]["model"]))}
+                write_report(report, tables, list(summaries.values()), script)
+            finally:
+                writing.result()
+            # A log that a dashboard left beside the old file would make the new one unopenable.
+            (self.folder / f"{DATABASE}.wal").unlink(missing_ok=True)
+        return summaries
+
+    def _with_others(self, fresh: Mapping[str, Mapping[str, pl.DataFrame]]) -> Tables:
+        tables = Tables()
+        with published(self.folder) as connection:
+            for name in TABLES:
+                own = {model: frames[name] for model, frames in fresh.items() if name in frames}
+                others = [_read_table(connection, name, but=list(own))] if connection else []
+                tables[name] = pl.concat([*others, *own.values()], rechunk=False)
+        return tables

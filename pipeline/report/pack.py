@@ -5,21 +5,30 @@ three bytes of its float32, which hold about five digits. Bytes are grouped by p
 """
 
 import base64
-import zlib
 from typing import Any
 
 import numpy as np
 import polars as pl
+from isal import isal_zlib
 
 from ..arrays import Array
+from ..count.groups import codes_of, grouped
 
 
 def deflated(data: bytes) -> str:
-    return base64.b64encode(zlib.compress(data, 1)).decode()
+    return base64.b64encode(isal_zlib.compress(data, 1)).decode()
 
 
 def _planes(values: Array, first: int = 0) -> bytes:
     return values.view(np.uint8).reshape(-1, values.itemsize)[:, first:].T.tobytes()
+
+
+def _coded(column: pl.Series) -> tuple[list[str | None], Array]:
+    """The distinct values as text, and each row's place among them."""
+    groups = grouped("code", codes_of(column)).compact()
+    example = np.empty(groups.size, np.uint32)
+    example[groups.number] = np.arange(column.len(), dtype=np.uint32)
+    return column.gather(example).cast(pl.String).to_list(), groups.number
 
 
 def pack(frame: pl.DataFrame) -> dict[str, Any]:
@@ -33,14 +42,7 @@ def pack(frame: pl.DataFrame) -> dict[str, Any]:
             columns.append({"name": column.name, "kind": "count"})
             data.append(_planes(column.fill_null(-1).to_numpy().astype("<i4")))
         else:
-            # Rows come in long runs of one value, so only the runs need looking up.
-            runs = column.rle().struct.unnest()
-            distinct = runs["value"].unique(maintain_order=True)
-            codes = (
-                runs["value"].replace_strict(distinct, range(distinct.len()), return_dtype=pl.UInt16)
-                if distinct.count()
-                else pl.zeros(runs.height, pl.UInt16, eager=True)
-            )
-            columns.append({"name": column.name, "kind": "label", "values": distinct.cast(pl.String).to_list()})
-            data.append(_planes(np.repeat(codes.to_numpy().astype("<u2"), runs["len"].to_numpy())))
+            values, codes = _coded(column)
+            columns.append({"name": column.name, "kind": "label", "values": values})
+            data.append(_planes(codes.astype("<u2")))
     return {"rows": frame.height, "columns": columns, "data": deflated(b"".join(data))}

@@ -2,10 +2,8 @@
 
 import json
 from collections.abc import Mapping
-from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from threading import Thread
 from typing import Any
 
 import polars as pl
@@ -13,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...schemas.metrics import METRICS
 from ...schemas.names import SPAN_LENGTHS
-from ..summary import Summary, summarise
+from ..summary import Summary
 from .pack import deflated, pack
 
 _HERE = Path(__file__).parent
@@ -40,17 +38,11 @@ _SCRIPTS = (
 )
 
 
-@cache
-def _plotly() -> str:
+def chart_script() -> str:
     """Found without importing plotly, of which only the script is used."""
     spec = find_spec("plotly")
     assert spec and spec.origin
     return deflated((Path(spec.origin).parent / "package_data" / "plotly.min.js").read_bytes())
-
-
-def prepare_report() -> None:
-    """Start the part that needs no tables, on a core that the statistics leave idle."""
-    Thread(target=_plotly).start()
 
 
 def _model(summary: Summary, tables: Mapping[str, pl.DataFrame]) -> dict[str, Any]:
@@ -74,8 +66,7 @@ def _model(summary: Summary, tables: Mapping[str, pl.DataFrame]) -> dict[str, An
     }
 
 
-def write_report(path: Path, tables: Mapping[str, pl.DataFrame]) -> None:
-    summaries = [summarise(tables, model) for model in sorted(tables["runs"]["model"].unique())]
+def write_report(path: Path, tables: Mapping[str, pl.DataFrame], summaries: list[Summary], plotly: str) -> None:
     shown = {name: tables[name].select(columns) for name, columns in _SHOWN.items()}
     shown["attribution"] = shown["attribution"].filter(pl.col("span") != "all").drop_nulls("contribution")
     shown["curves"] = shown["curves"].filter(pl.col("span").is_in(list(SPAN_LENGTHS)))
@@ -104,7 +95,7 @@ def write_report(path: Path, tables: Mapping[str, pl.DataFrame]) -> None:
         settings={s.model: json.dumps(json.loads(s.run["settings"]), indent=2, ensure_ascii=False) for s in summaries},
         # With no "<" in it, no name can end the script element.
         data=json.dumps(data, default=str).replace("<", "\\u003c"),
-        plotly=_plotly(),
+        plotly=plotly,
         style=(_HERE / "page.css").read_text(encoding="utf-8"),
         script="\n".join((_HERE / name).read_text(encoding="utf-8") for name in _SCRIPTS),
     )

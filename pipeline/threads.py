@@ -1,0 +1,25 @@
+"""Threads for work that numpy, polars and DuckDB do without holding the interpreter."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import polars as pl
+
+S, T = TypeVar("S"), TypeVar("T")
+# Beyond this many, they mostly wait for the interpreter, and each holds a batch in memory.
+_MOST_THREADS = 4
+
+
+def in_threads(work: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
+    """`map`, on as many threads as polars uses. If one item fails, those not yet begun are dropped."""
+    with ThreadPoolExecutor(min(pl.thread_pool_size(), _MOST_THREADS)) as pool:
+        yield from pool.map(work, items)
+
+
+def in_background(work: Callable[[], T]) -> Future[T]:
+    pool = ThreadPoolExecutor(1)
+    try:
+        return pool.submit(work)
+    finally:
+        pool.shutdown(wait=False)
