@@ -1,9 +1,11 @@
 """The `fairdrift` command and its exit statuses."""
 
+import atexit
 import gc
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.metadata import version
 
 from cyclopts import App, CycloptsError, Parameter
@@ -52,9 +54,21 @@ def start() -> int:
     """`main` as a process of its own, which can be tuned for one short run."""
     # The matrices are small and our own threads use the cores, so BLAS's threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many lasting objects, which the collector would walk again and again, and on exit.
+    # Imports make many lasting objects, which the collector would walk again and again.
     gc.set_threshold(200_000)
-    try:
-        return main()
-    finally:
-        gc.freeze()
+    # A thread that returns from native code waits this long for the interpreter, and ours return often.
+    sys.setswitchinterval(0.0005)
+    status: list[int] = []
+    # Registered first, so that it runs after the libraries' own handlers.
+    atexit.register(_leave, status)
+    status.append(main())
+    return status[0]
+
+
+def _leave(status: list[int]) -> None:
+    """End without freeing every object one by one, which takes a twentieth of a run of a million rows."""
+    if status:
+        with suppress(BrokenPipeError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+        os._exit(status[0])

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
-from fairdrift.schemas.config import section_of
+from fairdrift.schemas.config import meanings, section_of
 from fairdrift.schemas.metrics import METRICS
 from fairdrift.schemas.settings import Settings, Source, ThresholdChange
 from fairdrift.schemas.tables import KEY, METRIC, STATUS, TABLES, Column
 from fairdrift.sql import views
 from pydantic import BaseModel
-from pydantic.fields import FieldInfo
 
 MARK = "<!-- What follows is written by docs/generate.py. -->\n"
 
@@ -26,18 +25,12 @@ def _choices(annotation: object) -> list[str]:
     return [choice for inner in get_args(annotation) for choice in _choices(inner)]
 
 
-def _setting(name: str, field: FieldInfo) -> str:
-    default = (
-        "required"
-        if field.is_required()
-        else ""
-        if field.default in (None, [], {})
-        else f"`{json.dumps(field.default)}`"
-    )
+def _setting(section: type[BaseModel], name: str) -> str:
+    field = section.model_fields[name]
+    default = "" if field.default in (None, [], {}) or field.is_required() else f"`{json.dumps(field.default)}`"
     choices = ", ".join(f"`{choice}`" for choice in _choices(field.annotation))
-    return (
-        f"| `{name}` | {default} | {' '.join((field.description or '').split())}{choices and f' One of {choices}.'} |"
-    )
+    meaning = meanings(section).get(name, "") + (choices and f" One of {choices}.")
+    return f"| `{name}` | {'required' if field.is_required() else default} | {meaning} |"
 
 
 def settings() -> Iterator[str]:
@@ -49,12 +42,12 @@ def settings() -> Iterator[str]:
                 section
             )
         else:
-            yield _setting(name, field)
+            yield _setting(Settings, name)
     for title, section in (sections | {"[[model.threshold_changes]]": ThresholdChange}).items():
         inherited = Source.model_fields if section is not Source and issubclass(section, Source) else {}
         note = "\nIt also takes every key of `[source]`.\n" if inherited else ""
         yield f"\n## `{title}`\n{note}" + _table("Key", "Default", "Meaning")
-        yield from (_setting(name, field) for name, field in section.model_fields.items() if name not in inherited)
+        yield from (_setting(section, name) for name in section.model_fields if name not in inherited)
 
 
 def _column(column: Column) -> str:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
+from itertools import islice
 from typing import Any
 
 import polars as pl
@@ -169,10 +170,12 @@ class _Version:
             for g in self.gaps.filter(span=span, period=period, metric="tpr").iter_rows(named=True)
         }
         references = {(g["attribute"], g["reference"]) for g in gaps.values()}
+        slices: dict[tuple[str, str], dict[str, dict[str, Any]]] = {}
+        for row in rows.select(*_SLICE, "metric", "value", "denominator").iter_rows(named=True):
+            slices.setdefault((row["attribute"], row["subgroup"]), {})[row["metric"]] = row
         table = []
-        for key, figures in rows.group_by(_SLICE, maintain_order=True):
-            values = dict(figures.select("metric", "value").rows())
-            cases, gap = figures.filter(metric="selection_rate")["denominator"][0], gaps.get(key, {})
+        for key, figures in islice(slices.items(), _MOST_ROWS):
+            cases, gap = figures["selection_rate"]["denominator"], gaps.get(key, {})
             split = (
                 ["ref.", ""]
                 if key in references
@@ -182,12 +185,10 @@ class _Version:
                 [
                     str(Slice(*key)),
                     f"{cases:,}" if cases else NOTHING,
-                    *(shown(m, values[m]) for m in _COLUMNS),
+                    *(shown(m, figures[m]["value"]) for m in _COLUMNS),
                     *split,
                 ]
             )
-            if len(table) == _MOST_ROWS:
-                break
         stretch = self.calendar.stretch(rows["first_period"][0], period)
         title = f"Rates for {stretch}" + (f", version {self.version}" if self.version != ALL else "")
         lines = [
@@ -196,9 +197,7 @@ class _Version:
                 "what remains at equal risk. * Beyond chance (95%)."
             )
         ] * bool(gaps)
-        lines += [f"The first {_MOST_ROWS} slices are shown; the tables have all."] * (
-            rows.height > _MOST_ROWS * len(_COLUMNS)
-        )
+        lines += [f"The first {_MOST_ROWS} slices are shown; the tables have all."] * (len(slices) > _MOST_ROWS)
         return Passage(title, lines, ["", "Cases", *_COLUMNS.values(), "TPR gap", "Model part"], table)
 
     def _standing(self) -> list[str]:

@@ -1,6 +1,6 @@
 """Threads for work that numpy, polars and DuckDB do without holding the interpreter."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -11,8 +11,11 @@ S, T = TypeVar("S"), TypeVar("T")
 _MOST_THREADS = 4
 
 
-def in_threads(work: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
+def in_threads(work: Callable[[S], T], items: Sequence[S]) -> Iterator[T]:
     """`map`, on as many threads as polars uses. If one item fails, those not yet begun are dropped."""
+    if len(items) == 1:
+        yield work(items[0])
+        return
     with ThreadPoolExecutor(min(pl.thread_pool_size(), _MOST_THREADS)) as pool:
         yield from pool.map(work, items)
 

@@ -1,7 +1,11 @@
 """Settings from a TOML file or a mapping, with every problem told at once."""
 
+import ast
+import inspect
 import tomllib
 from collections.abc import Iterator, Mapping
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, get_args
 
@@ -10,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 from .errors import InputError, refuse
 from .metrics import IMPACT_RATIO
 from .names import ALL, suggestion
-from .settings import Settings
+from .settings import Section, Settings
 
 SettingsLike = Settings | Mapping[str, Any] | str | Path
 
@@ -33,6 +37,19 @@ def section_of(annotation: Any) -> type[BaseModel] | None:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return annotation
     return next(filter(None, map(section_of, get_args(annotation))), None)
+
+
+@cache
+def meanings(section: type[BaseModel]) -> dict[str, str]:
+    """The text under each field. pydantic can collect it too, but would parse the source on every start."""
+    classes = [cls for cls in reversed(section.__mro__) if issubclass(cls, Section)]
+    definitions = ast.parse("".join(map(inspect.getsource, classes))).body
+    lines = [line for definition in definitions for line in ast.iter_child_nodes(definition)]
+    return {
+        ast.unparse(field.target): " ".join(ast.literal_eval(text.value).split())
+        for field, text in pairwise(lines)
+        if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Expr)
+    }
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -71,8 +88,7 @@ def _explain(location: tuple[int | str, ...], kind: str, message: str) -> str:
         hint = suggestion(last, section.model_fields) or (f" It belongs under {homes[0]}." if homes else "")
         return f"`{key}` is not a setting.{hint}"
     if kind == "missing":
-        field = section.model_fields.get(last)
-        return f"`{key}` is required. {(field and field.description) or ''}".strip()
+        return f"`{key}` is required. {meanings(section).get(last, '')}".strip()
     return f"`{key}`: {message.removeprefix('Value error, ')}"
 
 

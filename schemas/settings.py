@@ -1,4 +1,4 @@
-"""The settings model. Field descriptions are the source of the settings page in the docs."""
+"""The settings model. The text under each field is the source of the settings page in the docs."""
 
 import zoneinfo
 from datetime import date
@@ -65,9 +65,7 @@ Severity = Literal["info", "warning", "critical"]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, use_attribute_docstrings=True, validate_default=True, defer_build=True
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True, defer_build=True)
 
 
 class Source(Section):

@@ -109,17 +109,16 @@ class SliceChecks:
             self.could_be_seen[EVERYONE],
             *(c[EVERYONE, self.base].sum() for c in (self.seen, self.could_be_seen)),
         )
-        newly_unseen = np.array([side != cube.unseen for side in cube.unseen_by_period])
+        self.newly_unseen = np.array([side != cube.unseen for side in cube.unseen_by_period])
         self.coverage_fell = (
-            ((z >= _SURE) | newly_unseen) & self.line.after & self.line.final & self.line.baseline_final
+            ((z >= _SURE) | self.newly_unseen) & self.line.after & self.line.final & self.line.baseline_final
         )
 
     @property
     def trusted(self) -> Array:
         """Periods whose outcomes can be tested: the few that arrive of a broken feed are no fair sample."""
         coverage = self.seen[EVERYONE] / self.could_be_seen[EVERYONE]
-        newly_unseen = np.array([side != self.cube.unseen for side in self.cube.unseen_by_period])
-        return ~(self.coverage_fell & (newly_unseen | ~(coverage >= 0.8 * self.usual_coverage)))
+        return ~(self.coverage_fell & (self.newly_unseen | ~(coverage >= 0.8 * self.usual_coverage)))
 
     def alerts(self) -> Iterator[Alert]:
         if self.base:

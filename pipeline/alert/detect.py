@@ -18,7 +18,7 @@ from ..measure.cube import EVERYONE, Cube
 from ..measure.timeline import Window
 from ..special import expit, logit, student_quantile
 from .excess import Excess, baseline_excess
-from .watch import IN_LOG_ODDS, IS_RATE, Change, change_from, levels, score_per_z, tolerances
+from .watch import IN_LOG_ODDS, IS_RATE, Change, Levels, change_from, score_per_z, tolerances
 
 _POPULATION_BUDGET = 0.2
 # Subgroups answer one common change unequally, the more so the more their baselines differ. A
@@ -52,8 +52,9 @@ class Detector:
 
     def __init__(self, cube: Cube, cut: int) -> None:
         line, self.cube, self.cut = cube.timeline, cube, cut
-        self.base = levels(cube, [line.baseline], cut, line.baseline_final)
-        self.of_everyone, self.of_subgroups = baseline_excess(cube, cut)
+        self.levels = Levels(cube, cut)
+        self.base = self.levels.of([line.baseline], line.baseline_final)
+        self.of_everyone, self.of_subgroups = baseline_excess(self.levels)
         self.tolerance, self.unit = tolerances(cube, self.base), score_per_z(cube)
         present = cube.periods.cases[:, list(line.baseline)].sum(1) > 0
         sizes = [int(present[rows].sum()) for rows in cube.attributes.values()]
@@ -80,7 +81,7 @@ class Detector:
         return np.minimum(_COMMON_SLACK[0] + furthest / 2, _COMMON_SLACK[1])[:, None, None]
 
     def evidence(self, windows: Sequence[Window], outcomes: bool) -> "Evidence":
-        change = change_from(self.base, levels(self.cube, windows, self.cut, outcomes))
+        change = change_from(self.base, self.levels.of(windows, outcomes))
         return Evidence(self, change, [len(window) for window in windows], windows)
 
     def added(self, excess: Excess, lengths: Sequence[int]) -> Array:

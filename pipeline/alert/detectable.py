@@ -55,7 +55,7 @@ def detectable_table(detector: Detector) -> Iterator[Block]:
             known,
             where((known == Status.ok) & ~np.isfinite(base.x), unusable),
             where((volume[..., 0] == 0), Status.undefined),
-            where(cube.unseen is not None and metric.needs in ("both", cube.unseen), Status.not_observable),
+            where(cube.cannot_see(metric), Status.not_observable),
             where(name == "risk_at_threshold" and not cube.scoring.schedule, Status.not_applicable),
         )
         figures = {"baseline": base.value, "smallest_rise": rise[..., m], "smallest_fall": fall[..., m]}

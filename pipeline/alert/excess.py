@@ -7,8 +7,8 @@ import numpy as np
 from ...schemas.metrics import WATCHED
 from ...schemas.names import ALL
 from ..arrays import Array, share
-from ..measure.cube import EVERYONE, Cube
-from .watch import levels
+from ..measure.cube import EVERYONE
+from .watch import Levels
 
 # Two or three periods say little, but with so few degrees of freedom no change could ever be shown.
 _LEAST_FREEDOM = 6
@@ -20,10 +20,10 @@ class Excess:
     freedom: Array
 
 
-def baseline_excess(cube: Cube, cut: int) -> tuple[Excess, Excess]:
+def baseline_excess(levels: Levels) -> tuple[Excess, Excess]:
     """That of everyone's figures, and that of the subgroups' about what they share, pooled over slices."""
-    line = cube.timeline
-    by_period = levels(cube, [(position,) for position in line.baseline], cut, line.baseline_final)
+    cube, line = levels.cube, levels.cube.timeline
+    by_period = levels.of([(position,) for position in line.baseline], line.baseline_final)
     columns = cube.settings.columns.attributes
     plain = [name for name in cube.attributes if name != ALL and len(columns[name]) == 1] or list(columns)
     tested = np.isfinite(by_period.x)

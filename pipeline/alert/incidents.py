@@ -8,6 +8,7 @@ no test.
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
+from itertools import groupby
 
 import numpy as np
 
@@ -90,7 +91,10 @@ class Replay:
         self.penalty = np.array([_INTERSECTION_PENALTY * (depth.get(one.attribute, 1) - 1) for one in cube.slices])
 
     def run(self) -> list[Incident]:
-        for step in self._steps():
+        steps = self._steps()
+        for cut, alike in groupby(steps, lambda step: self.line.cut((step.position,))):
+            self.detector(cut).levels.learn([window for step in alike for window in self._windows(step, 0)])
+        for step in steps:
             self._take(step)
         return self.incidents
 
@@ -105,15 +109,17 @@ class Replay:
                 steps.append(_Step(due, position, True, False))
         return sorted(steps)
 
+    def _windows(self, step: _Step, floor: int) -> list[Window]:
+        """The last 1, 3 and 12 periods, none of which comes before the position `floor`."""
+        line = self.line
+        among = line.after & (np.arange(line.after.size) >= floor) & ((line.final & self.trusted) | (not step.outcomes))
+        return list(dict.fromkeys(line.window(among & line.last(n, step.position)) for n in SPAN_LENGTHS.values()))
+
     def _take(self, step: _Step) -> None:
         line, position = self.line, step.position
         # What a resolved incident's periods showed is spent: no later window reaches back to them.
         floor = max((i.last + 1 for i in self.incidents if i.resolved and i.last < position), default=0)
-        among = line.after & (np.arange(line.after.size) >= floor) & ((line.final & self.trusted) | (not step.outcomes))
-        windows = list(
-            dict.fromkeys(line.window(among & line.last(length, position)) for length in SPAN_LENGTHS.values())
-        )
-        evidence = self.detector(line.cut((position,))).evidence(windows, step.outcomes)
+        evidence = self.detector(line.cut((position,))).evidence(self._windows(step, floor), step.outcomes)
         now = line.calendar.latest_complete(step.day)
         known = [incident for incident in self.incidents if incident.covers(position)]
         for incident in known:

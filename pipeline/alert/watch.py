@@ -14,7 +14,7 @@ from ...schemas.names import Status
 from ..arrays import Array, added
 from ..measure.calibration import Calibration
 from ..measure.cube import EVERYONE, Cube
-from ..measure.figures import threshold_z
+from ..measure.figures import in_chunks, threshold_z
 from ..measure.ranking import binned_auc, placement_variances
 from ..measure.sample import Sample, total
 from ..measure.timeline import Window
@@ -49,13 +49,31 @@ class Change:
     variance: Array
 
 
-def levels(cube: Cube, windows: Sequence[Window], cut: int, outcomes: bool = True) -> Level:
-    sample = cube.comparable(windows, np.array([cut]))
+class Levels:
+    """At one threshold. Each window is measured once, and together with others where they are known ahead."""
+
+    def __init__(self, cube: Cube, cut: int) -> None:
+        self.cube, self.cut = cube, cut
+        self._known: dict[Window, Array] = {}
+
+    def learn(self, windows: Sequence[Window]) -> None:
+        if new := [window for window in dict.fromkeys(windows) if window not in self._known]:
+            found = in_chunks(self.cube, len(new), lambda rows: _levels(self.cube, new, self.cut, rows))
+            self._known |= zip(new, np.moveaxis(np.concatenate(found, 1), 2, 0), strict=True)
+
+    def of(self, windows: Sequence[Window], outcomes: bool) -> Level:
+        self.learn(windows)
+        found = np.stack([self._known[window] for window in windows], 2)
+        return Level(*np.where(NEEDS_OUTCOMES & (not outcomes), np.nan, found))
+
+
+def _levels(cube: Cube, windows: Sequence[Window], cut: int, rows: Array) -> Array:
+    """The fields of a `Level`, along the first axis."""
+    sample = cube.comparable(windows, np.array([cut]), rows)
     found = []
     for name in WATCHED:
         metric = METRICS[name]
-        hidden = cube.unseen is not None and metric.needs in ("both", cube.unseen)
-        if hidden or (metric.outcomes and not outcomes) or (name == "risk_at_threshold" and not cube.scoring.schedule):
+        if cube.cannot_see(metric) or (name == "risk_at_threshold" and not cube.scoring.schedule):
             found.append([np.full(sample.cases.shape, np.nan)] * 4)
         elif metric.numerator:
             part, whole = (
@@ -66,7 +84,7 @@ def levels(cube: Cube, windows: Sequence[Window], cut: int, outcomes: bool = Tru
             found.append([part / whole, x, 1 / (part + 0.5) + 1 / (whole - part + 0.5), whole])
         else:
             found.append(_other(name, cube, sample, cut))
-    return Level(*np.stack(found, -1))
+    return np.stack(found, -1)
 
 
 def _other(name: str, cube: Cube, sample: Sample, cut: int) -> list[Array]:

@@ -36,14 +36,15 @@ SCHEMA: dict[str, Any] = {
 
 
 def as_counts(table: str, **given: Any) -> pl.DataFrame:
-    """Rows with all the columns of the counts, from arrays or single values. Days may be day numbers."""
+    """Rows with all the columns of the counts, from arrays or single values. Days may be given as day numbers."""
     height, columns = len(given["n"]), []
     for name, dtype in SCHEMA.items():
         values = {"table": table, **given}.get(name)
         if values is None or isinstance(values, str | int):
             columns.append(pl.Series(name, [values], dtype).new_from_index(0, height))
         else:
-            columns.append(pl.Series(name, values).cast(dtype))
+            column = pl.Series(name, values)
+            columns.append(column if column.dtype == dtype else column.cast(dtype))
     return pl.DataFrame(columns)
 
 
@@ -62,4 +63,4 @@ def versions_in(counts: pl.DataFrame) -> set[str]:
 
 
 def together(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    return pl.concat([pl.DataFrame(schema=SCHEMA), *parts], rechunk=False)
+    return pl.concat(list(parts) or [pl.DataFrame(schema=SCHEMA)], rechunk=False)

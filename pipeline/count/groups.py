@@ -15,9 +15,9 @@ Columns = dict[str, Array]
 def codes_of(column: pl.Series, null: int = -1) -> Array:
     """The whole numbers that a column is stored as, without a copy where it has no nulls."""
     codes = column.to_physical()
-    return (
-        codes.cast(pl.Int32).fill_null(null) if codes.has_nulls() or codes.dtype == pl.Boolean else codes
-    ).to_numpy()
+    if codes.has_nulls() or codes.dtype == pl.Boolean:
+        codes = codes.cast(pl.Int32).fill_null(null)
+    return codes.to_numpy()
 
 
 def concatenated(blocks: list[Columns]) -> Columns:

@@ -78,8 +78,7 @@ class Margins:
         # Spellings of one subgroup count apart until they are measured, so these are the loose, early checks.
         if codes.size > 4 * MAX_SUBGROUPS:
             raise too_many_subgroups(column)
-        physical = pl.Series(codes[codes >= 0]).cast(label.to_physical().dtype)
-        found = [""] * int(codes[0] < 0) + physical.cat.to(label.dtype).to_list()
+        found = [(label.dtype.categories[code] or "") if code >= 0 else "" for code in codes.tolist()]  # pyright: ignore[reportAttributeAccessIssue]
         names = [MISSING if fold(name) in ("", "nan") else tidy(name) for name in found]
         self.subgroups[column].update(names)
         if len(self.subgroups[column]) > 4 * MAX_SUBGROUPS:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...schemas.metrics import Metric
 from ...schemas.names import ALL
 from ...schemas.scoring import Scoring
 from ...schemas.settings import Settings
@@ -181,6 +182,9 @@ class Cube:
         line = self.timeline
         usual = line.window(line.final & ~line.external & (line.in_baseline | (line.external.any())))
         return self._unseen_in(usual or line.window(line.final & ~line.external))
+
+    def cannot_see(self, metric: Metric) -> bool:
+        return self.unseen is not None and metric.needs in ("both", self.unseen)
 
     @cached_property
     def unseen_by_period(self) -> list[str | None]:
