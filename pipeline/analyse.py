@@ -39,13 +39,17 @@ class Analysis:
     @quiet()
     def measure(self) -> None:
         for cube in self.cubes:
-            layout = Layout(cube, cube.timeline.spans)
+            layout = Layout(cube, cube.timeline.spans, also=cube.timeline.compared_spans)
             figures = measure(cube, layout.windows)
             self._measured.append((layout, figures))
-            self.blocks["metrics"] += metrics_table(layout, figures)
-            self.blocks["gaps"] += gaps_table(layout, figures)
+            tables = {
+                "curves": curves_table(cube),
+                "gaps": gaps_table(layout, figures),
+                "metrics": metrics_table(layout, figures),
+            }
+            for name, blocks in zip(tables, in_threads(list, list(tables.values())), strict=True):
+                self.blocks[name] += blocks
             self.blocks["coverage"].append(coverage_table(cube))
-            self.blocks["curves"] += curves_table(cube)
         self.records = {"version_costs": list(version_costs(self.cubes)), "data_quality": data_quality(self.feed)}
 
     @quiet()
@@ -73,8 +77,7 @@ class Analysis:
     def tables(self, log: AlertLog, runs: list[dict[str, object]]) -> Tables:
         tables = {name: from_records(name, records) for name, records in {**self.records, "runs": runs}.items()}
         tables |= log_tables(self.feed.settings.name, log)
-        rest = [name for name in TABLES if name not in tables]
-        tables |= zip(rest, in_threads(lambda name: table_of(name, self.blocks.pop(name, [])), rest), strict=True)
+        tables |= {name: table_of(name, self.blocks.pop(name, [])) for name in TABLES if name not in tables}
         return Tables({name: tables[name] for name in TABLES})
 
 

@@ -37,13 +37,18 @@ def dot(a: Array, b: Array) -> Array:
 
 def below(counts: Array) -> Array:
     """For each bin, the count in lower bins plus half its own."""
-    return counts.cumsum(-1) - counts / 2
+    bins = counts.shape[-1]
+    return _times(counts, np.tri(bins).T - np.eye(bins) / 2)
 
 
 def from_edge(counts: Array) -> Array:
     """For each of the n + 1 edges of n bins, the count above it."""
-    above = counts[..., ::-1].cumsum(-1)[..., ::-1]
-    return np.concatenate([above, np.zeros_like(above[..., :1])], -1)
+    return _times(counts, np.tri(counts.shape[-1], counts.shape[-1] + 1))
+
+
+def _times(values: Array, matrix: Array) -> Array:
+    """One matrix product, which for a few dozen bins is several times as fast as a running sum."""
+    return (values.reshape(-1, len(matrix)) @ matrix).reshape(*values.shape[:-1], matrix.shape[1])
 
 
 def pick(values: Array, index: Any) -> Array:

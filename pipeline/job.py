@@ -1,7 +1,7 @@
 """One model's run, a method for each stage."""
 
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from importlib.metadata import version
@@ -75,10 +75,10 @@ class Job:
                 f"`--as-of {self.as_of}` would drop periods that were published as of {self.state.runs[-1].as_of}. "
                 "To see the past, open the archive, or run with another `output.path` and `output.state`."
             )
-        self.refreshed = refresh(
+        counts, self.refreshed = refresh(
             self.store, self.state, settings, find_units(settings), self.as_of, self.full, count_units, keep
         )
-        self.analysis = Analysis(*assemble(self.refreshed.counts, settings, self.state, self.as_of))
+        self.analysis = Analysis(*assemble(counts, settings, self.state, self.as_of))
         self._refuse_lost_history()
 
     def _refuse_lost_history(self) -> None:
@@ -135,7 +135,6 @@ class Job:
 
     def release(self) -> None:
         """Let go of the arrays, so that many models in one command need no more memory than their tables."""
-        self.refreshed = replace(self.refreshed, counts=self.refreshed.counts.clear())
         self.analysis = Analysis(self.analysis.feed, [])
 
     def deliver(self, receivers: list[Receiver]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 import polars as pl
@@ -17,7 +18,9 @@ def in_threads(work: Callable[[S], T], items: Sequence[S]) -> Iterator[T]:
         yield work(items[0])
         return
     with ThreadPoolExecutor(min(pl.thread_pool_size(), _MOST_THREADS)) as pool:
-        yield from pool.map(work, items)
+        # A copy of the caller's context carries numpy's handling of undefined results.
+        contexts = [copy_context() for _ in items]
+        yield from pool.map(lambda context, item: context.run(work, item), contexts, items)
 
 
 def in_background(work: Callable[[], T]) -> Future[T]:

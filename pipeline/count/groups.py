@@ -69,7 +69,9 @@ class Groups:
             occupied, number = np.unique(self.number, return_inverse=True)
         else:
             wide = self.number.astype(np.intp, copy=False)
-            occupied = np.flatnonzero(np.bincount(wide) > 0)
+            seen = np.zeros(self.size, bool)
+            seen[wide] = True
+            occupied = np.flatnonzero(seen)
             renumbered = np.empty(self.size, _narrowest(occupied.size))
             renumbered[occupied] = np.arange(occupied.size)
             number = renumbered.take(wide)

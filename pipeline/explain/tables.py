@@ -15,7 +15,6 @@ from ..measure.figures import Figures, in_chunks
 from ..measure.intervals import Figure
 from ..measure.layout import Layout, first_of, where
 from ..measure.privacy import is_small, withheld
-from ..measure.ranking import exact_ranking
 from ..measure.sample import CELLS, total
 from .causes import VERDICTS
 from .comparison import Comparison, Stratified
@@ -125,12 +124,8 @@ class _Explanation:
         return layout.block(True, self._statuses[True], figures, facts, self._members())
 
     def _auc_change(self) -> Array:
-        """Most compared windows have been measured already."""
-        line, measured = self.cube.timeline, self.figures.windows.place
-        windows = [line.baseline, *self.layout.windows.windows]
-        auc = self.figures.metrics["auc"].value[self.rows][:, [measured.get(window, 0) for window in windows]]
-        if rest := [number for number, window in enumerate(windows) if window not in measured]:
-            auc[:, rest] = exact_ranking(self.cube, line.weights([windows[number] for number in rest]), self.rows)[0]
+        windows = [self.cube.timeline.baseline, *self.layout.windows.windows]
+        auc = self.figures.metrics["auc"].value[self.rows][:, [self.figures.windows.place[w] for w in windows]]
         return auc[:, 1:] - auc[:, :1]
 
     def _attribution(self) -> Iterator[Block]:

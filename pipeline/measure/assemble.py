@@ -14,6 +14,7 @@ from ..count import grid
 from ..count.counts import SUMS, table, totals, versions_in
 from ..count.groups import Columns, crossed, grouped
 from ..periods import day_number
+from ..threads import in_background
 from .bins import Axis, build_axis
 from .cube import EVERYONE, Cube, FineCells, Slice, Strata
 from .feed import Feed
@@ -95,6 +96,7 @@ class _Assembly:
         return np.array([self.slice_of[pair] for pair in codes], np.int16).take(pairs.number)
 
     def cube(self) -> Cube:
+        overlaps = in_background(self._overlaps)
         cells = self._rows("cells", "outcome", "flagged", "passed", "level", "bin", *SUMS)
         s, p, kind, sums = cells["slice"], cells["position"], cells["outcome"], [cells[name] for name in SUMS]
         n, units, everyone = sums[0], (1, *grid.sum_units(self.scoring)), np.flatnonzero(s == EVERYONE)
@@ -102,6 +104,8 @@ class _Assembly:
         sides = self._sides(cells.pop("passed"), n, sums[1], p, everyone)
         columns = crossed([grouped("bin", bins), grouped("side", sides)]).compact()
         fine, keys = columns.number, columns.factors[0]
+        shape = (self.shape[0], 3, self.shape[1], columns.size)
+        fine_cells = in_background(lambda: FineCells(shape, (s, kind, p, fine), sums, units))
         of_everyone = (
             summed((self.shape[1], columns.size), (p[everyone], fine[everyone]), values[everyone])
             for values in sums[:2]
@@ -125,10 +129,10 @@ class _Assembly:
             self.slices,
             self.reference,
             periods,
-            FineCells((self.shape[0], 3, self.shape[1], columns.size), (s, kind, p, fine), sums, units),
+            fine_cells.result(),
             summed(self.shape, (unscored["slice"], unscored["position"]), unscored["n"]),
             {column: self._strata(column, periods, axis) for column in self.settings.columns.case_mix},
-            self._overlaps(),
+            overlaps.result(),
         )
 
     def _sides(self, passed: Array, n: Array, sums: Array, period: Array, everyone: Array) -> Array:

@@ -9,13 +9,16 @@ import polars as pl
 
 from ...schemas.frames import frame_schema
 from ..arrays import Array
+from ..threads import in_threads
+
+_WORTH_THREADS = 100_000
 
 
 class Words(NamedTuple):
     """Text, as an index into some choices."""
 
     choices: tuple[str | None, ...]
-    index_of: Array | int = 0
+    place: Array | int = 0
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,9 @@ class Block:
 def table_of(name: str, blocks: Sequence[Block]) -> pl.DataFrame:
     ends = np.cumsum([0, *(block.shown.size for block in blocks)]).tolist()
     places = [(block, slice(*pair)) for block, *pair in zip(blocks, ends, ends[1:], strict=False)]
-    return pl.DataFrame([_column(key, dtype, places, ends[-1]) for key, dtype in frame_schema(name).items()])
+    columns = list(frame_schema(name).items())
+    each = in_threads if ends[-1] > _WORTH_THREADS else map
+    return pl.DataFrame(list(each(lambda column: _column(*column, places, ends[-1]), columns)))
 
 
 def _column(name: str, dtype: Any, places: list[tuple[Block, slice]], height: int) -> pl.Series:

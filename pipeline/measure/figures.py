@@ -34,11 +34,8 @@ class Figures:
 
 
 def in_chunks(cube: Cube, windows: int, work: Callable[[Array], T]) -> list[T]:
-    def quietly(rows: Array) -> T:
-        with quiet():
-            return work(rows)
-
-    return list(in_threads(quietly, cube.chunks(windows)))
+    with quiet():
+        return list(in_threads(work, cube.chunks(windows)))
 
 
 def with_references(cube: Cube, rows: Array) -> tuple[Array, slice]:

@@ -35,8 +35,9 @@ def first_of(*statuses: Array) -> Array:
 class Layout:
     """The rows of some spans, for every slice of one version."""
 
-    def __init__(self, cube: Cube, spans: Iterable[Span]) -> None:
-        self.cube, self.windows = cube, Windows(spans)
+    def __init__(self, cube: Cube, spans: Iterable[Span], also: Iterable[Span] = ()) -> None:
+        """The windows of the spans in `also` are measured too, but get no rows."""
+        self.cube, self.windows = cube, Windows(spans, also)
         self.shape = (len(cube.slices), len(self.windows.spans))
         self._of = {outcomes: self.windows.of(outcomes) for outcomes in (False, True)}
 

@@ -148,9 +148,9 @@ class Timeline:
 class Windows:
     """The distinct sets of periods behind some spans, so that each is measured once."""
 
-    def __init__(self, spans: Iterable[Span]) -> None:
+    def __init__(self, spans: Iterable[Span], also: Iterable[Span] = ()) -> None:
         self.spans = list(spans)
-        self.windows = list(dict.fromkeys(w for span in self.spans for w in (span.scores, span.outcomes)))
+        self.windows = list(dict.fromkeys(w for span in (*self.spans, *also) for w in (span.scores, span.outcomes)))
         self.place = {window: number for number, window in enumerate(self.windows)}
 
     def of(self, outcomes: bool) -> Array:

@@ -25,10 +25,14 @@ def _planes(values: Array, first: int = 0) -> bytes:
 
 def _coded(column: pl.Series) -> tuple[list[str | None], Array]:
     """The distinct values as text, and each row's place among them."""
-    groups = grouped("code", codes_of(column)).compact()
+    codes = codes_of(column)
+    # Most rows repeat the one before, and only the others need looking up.
+    starts = np.flatnonzero(np.append(True, codes[1:] != codes[:-1])[: codes.size])
+    groups = grouped("code", codes[starts]).compact()
     example = np.empty(groups.size, np.uint32)
-    example[groups.number] = np.arange(column.len(), dtype=np.uint32)
-    return column.gather(example).cast(pl.String).to_list(), groups.number
+    example[groups.number] = starts
+    places = np.repeat(groups.number.astype("<u2"), np.diff(starts, append=codes.size))
+    return column.gather(example).cast(pl.String).to_list(), places
 
 
 def pack(frame: pl.DataFrame) -> dict[str, Any]:
@@ -44,5 +48,5 @@ def pack(frame: pl.DataFrame) -> dict[str, Any]:
         else:
             values, codes = _coded(column)
             columns.append({"name": column.name, "kind": "label", "values": values})
-            data.append(_planes(codes.astype("<u2")))
+            data.append(_planes(codes))
     return {"rows": frame.height, "columns": columns, "data": deflated(b"".join(data))}

@@ -23,7 +23,6 @@ CountUnits = Callable[[list[Unit], Settings, Bands, date], Iterable[Counted]]
 
 @dataclass(frozen=True)
 class Refreshed:
-    counts: pl.DataFrame
     rows_read: int
     restated: list[date]
     newly_retained: list[date]
@@ -61,8 +60,11 @@ def refresh(
     full: bool,
     count: CountUnits,
     keep: bool = True,
-) -> Refreshed:
-    """Updates `state` in memory. With `keep`, new count files are written for it to refer to."""
+) -> tuple[pl.DataFrame, Refreshed]:
+    """All the counts, and what was done. Updates `state` in memory.
+
+    With `keep`, new count files are written for it to refer to.
+    """
     old = Settings.model_validate(state.settings) if state.settings else settings
     stored = {name: read_counts(store, [record.file]) for name, record in state.units.items()}
     before = current_counts(store, state, together(stored.values()))
@@ -114,4 +116,4 @@ def refresh(
         period: PeriodRecord(digest=digest, outcomes_until=until) for period, digest in digests.items()
     }
     state.forgotten = [period for period in state.forgotten if period not in state.periods]
-    return Refreshed(together([fresh, kept]), rows_read, restated, newly_retained, recounted)
+    return together([fresh, kept]), Refreshed(rows_read, restated, newly_retained, recounted)
