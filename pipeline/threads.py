@@ -7,7 +7,8 @@ from typing import TypeVar
 
 import polars as pl
 
-S, T = TypeVar("S"), TypeVar("T")
+S = TypeVar("S")
+T = TypeVar("T")
 # Beyond this many, they mostly wait for the interpreter, and each holds a batch in memory.
 _MOST_THREADS = 4
 

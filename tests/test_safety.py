@@ -11,7 +11,10 @@ import duckdb
 import numpy as np
 import polars as pl
 import pytest
+from fairdrift.pipeline.publish import write
 from fairdrift.pipeline.simulate import World
+from fairdrift.schemas.published import table_schema
+from pandera.errors import SchemaError
 
 from .support import (
     AS_OF,
@@ -89,7 +92,7 @@ def test_a_run_killed_while_it_writes_the_database_leaves_the_old_one(due):
     assert assert_old_or_new_and_recovers(due) == 1
 
 
-@pytest.mark.parametrize("limit", [2_000, 200_000, 2_500_000])
+@pytest.mark.parametrize("limit", [2_000, 200_000, 2_000_000])
 def test_a_disk_that_fills_leaves_the_last_good_output(due, limit):
     """A limit on the size of files makes writes fail as a full disk does: in the counts, or in the output."""
     limited = (
@@ -216,3 +219,30 @@ def test_an_alert_on_a_withheld_slice_gives_no_figures():
     )
     assert one(tables["metrics"], metric="prevalence", subgroup="F", period=month(7))["status"] == "too_few"
     assert "%" not in one(tables["alerts"], kind="fairness", subgroup="F")["message"]
+
+
+def test_no_table_is_lost_when_commits_start_checkpoints(tmp_path):
+    tables = {name: pl.concat([frame] * 60) for name, frame in tables_of(SMALL.frame()).items()}
+    blank = write.blank_database().execute("set checkpoint_threshold = '100KB'")
+    write.write_database(blank, tmp_path / "new.duckdb", tables)
+    with duckdb.connect(tmp_path / "new.duckdb", read_only=True) as connection:
+        assert_same({name: connection.table(name).pl() for name in tables}, tables)
+
+
+def test_a_database_that_lacks_rows_is_not_published(project, monkeypatch):
+    project.write().run()
+    before, insert = project.database.read_bytes(), write._insert
+    monkeypatch.setattr(write, "_insert", lambda connection, tables: insert(connection, {"runs": tables["runs"]}))
+    outcome = project.attempt()
+    assert (outcome.status, project.database.read_bytes()) == (1, before)
+    assert "lacks some rows" in outcome.err
+
+
+@pytest.mark.parametrize(
+    "fault", [{"value": float("inf")}, {"status": pl.lit("fine")}, {"subgroup": pl.lit(None, pl.String)}]
+)
+def test_a_table_that_breaks_its_schema_is_refused(fault):
+    metrics = tables_of(SMALL.frame())["metrics"]
+    table_schema("metrics").validate(metrics)
+    with pytest.raises(SchemaError):
+        table_schema("metrics").validate(pl.concat([metrics, metrics.head(1).with_columns(**fault)]))

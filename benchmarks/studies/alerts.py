@@ -5,11 +5,11 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-import polars as pl
 from fairdrift.pipeline.alert.detect import Detector
 from fairdrift.pipeline.alert.detectable import detectable_table
 from fairdrift.pipeline.alert.incidents import Incident, Replay
 from fairdrift.pipeline.arrays import quiet
+from fairdrift.pipeline.measure.blocks import table_of
 from fairdrift.pipeline.measure.cube import Cube, Slice
 from fairdrift.pipeline.simulate import Change, Story, World
 from fairdrift.schemas.metrics import WATCHED
@@ -61,7 +61,7 @@ def power_at_published_size(subgroup: str, metric: str, seed: int) -> tuple[floa
     """Make the change that `detectable` states for three months: is its own test passed, and any alert opened?"""
     world, where = replace(HOSPITAL, periods=9, seed=seed), {"race": subgroup}
     cube = counted(replace(world, periods=6), settings_for(world, 6, 0.15)).cubes[0]
-    table = pl.concat(detectable_table(Detector(cube, 0)))
+    table = table_of("detectable", list(detectable_table(Detector(cube, 0))))
     size = table.filter(subgroup=subgroup, metric=metric, span="last_3")[
         "smallest_rise" if metric == "prevalence" else "smallest_fall"
     ][0]

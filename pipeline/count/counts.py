@@ -13,6 +13,7 @@
 so that higher is riskier, or minus infinity. Labels keep their spellings until they are measured.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -21,6 +22,7 @@ import polars as pl
 SUMS = ("n", "score_sum", "square_sum")
 # Between the parts of an intersection's subgroup.
 PARTS = "\x1f"
+SUMMED_AT_ONCE = 32
 SCHEMA: dict[str, Any] = {
     "table": pl.Categorical,
     "period": pl.Date,
@@ -64,3 +66,27 @@ def versions_in(counts: pl.DataFrame) -> set[str]:
 
 def together(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(list(parts) or [pl.DataFrame(schema=SCHEMA)], rechunk=False)
+
+
+def summed(counts: pl.DataFrame) -> pl.DataFrame:
+    """One row for each cell."""
+    return counts.group_by(name for name in SCHEMA if name not in SUMS).agg(pl.col(SUMS).sum())
+
+
+def merged(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """`together`, but summing the parts of the same periods as they come. It is quickest with those in a row."""
+    stretches: dict[tuple[Any, Any], list[pl.DataFrame]] = defaultdict(list)
+
+    def sum_up(alike: list[pl.DataFrame]) -> None:
+        if len(alike) > 1:
+            alike[:] = [summed(together(alike))]
+
+    latest: list[pl.DataFrame] = []
+    for part in parts:
+        alike = stretches[part["period"].min(), part["period"].max()]
+        if alike is not latest or len(alike) >= SUMMED_AT_ONCE:
+            sum_up(latest)
+        alike.append(part)
+        latest = alike
+    sum_up(latest)
+    return together(alike[0] for alike in stretches.values())

@@ -34,9 +34,8 @@ class Block:
 def table_of(name: str, blocks: Sequence[Block]) -> pl.DataFrame:
     ends = np.cumsum([0, *(block.shown.size for block in blocks)]).tolist()
     places = [(block, slice(*pair)) for block, *pair in zip(blocks, ends, ends[1:], strict=False)]
-    columns = list(frame_schema(name).items())
-    each = in_threads if ends[-1] > _WORTH_THREADS else map
-    return pl.DataFrame(list(each(lambda column: _column(*column, places, ends[-1]), columns)))
+    schema, each = frame_schema(name), in_threads if ends[-1] > _WORTH_THREADS else map
+    return pl.DataFrame(list(each(lambda key: _column(key, schema[key], places, ends[-1]), list(schema))))
 
 
 def _column(name: str, dtype: Any, places: list[tuple[Block, slice]], height: int) -> pl.Series:
@@ -45,7 +44,7 @@ def _column(name: str, dtype: Any, places: list[tuple[Block, slice]], height: in
     vocabulary: dict[str | None, int] = {}
     codes: dict[tuple[str | None, ...], Array] = {}
     for block, place in places:
-        values = block.figures[name] if name in block.figures else block.facts[name]
+        values: Any = block.figures[name] if name in block.figures else block.facts[name]
         if held_as is np.uint32:
             choices, index = values if isinstance(values, Words) else Words((values,))
             if choices not in codes:

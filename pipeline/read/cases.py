@@ -1,6 +1,6 @@
 """From scored rows to cases: outcomes joined by id, and one score for each id.
 
-Rows are taken in shares by a hash of the id, each in its own pass over the files. That bounds the
+Rows are taken in shares by id, each in its own pass over the files. That bounds the
 memory without spilling ids to disk.
 """
 
@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
+from itertools import pairwise
 
 import polars as pl
 
@@ -19,12 +20,31 @@ from .columns import check_faults
 from .values import fold
 
 ROWS_PER_PASS = 4_000_000
+_SAMPLED_PER_PASS = 1000
 _id, _time, _event = pl.col("id"), pl.col("time"), pl.col("event")
 
 
 def _loosely(rows: pl.LazyFrame | pl.DataFrame) -> pl.Expr:
     """An id without what spreadsheets and other systems tend to change in it."""
     return _id.str.to_lowercase().str.strip_chars_start("0") if rows.collect_schema()["id"] == pl.String else _id
+
+
+def _shares(rows: pl.LazyFrame, known: pl.LazyFrame | None) -> list[pl.Expr]:
+    """Conditions that each id meets exactly one of, and that about `ROWS_PER_PASS` rows meet each."""
+    ids = [frame.select("id") for frame in (rows, known) if frame is not None]
+    passes = math.ceil(sum(frame.select(pl.len()).collect().item() for frame in ids) / ROWS_PER_PASS)
+    if passes <= 1:
+        return [pl.lit(True)]
+    if rows.collect_schema()["id"] == pl.String:
+        return [_loosely(rows).hash() % passes == number for number in range(passes)]
+    # Numbered ids tend to rise with time, and then a range of them lets the reader skip most of the files.
+    sample = pl.concat(ids).gather_every(max(1, ROWS_PER_PASS // _SAMPLED_PER_PASS)).collect()["id"].drop_nulls().sort()
+    edges = sample.gather_every(_SAMPLED_PER_PASS, _SAMPLED_PER_PASS).unique().sort().to_list()
+    edges = [pl.lit(edge, sample.dtype) for edge in edges]
+    if not edges:
+        return [pl.lit(True)]
+    inner = [(_id >= low) & (_id < high) for low, high in pairwise(edges)]
+    return [(_id < edges[0]) | _id.is_null(), *inner, _id >= edges[-1]]
 
 
 @dataclass
@@ -51,10 +71,7 @@ class Cases:
         known = together(outcomes) if source else None
         if source and known is not None and not source.label:
             self.outcomes_until = self._feed_end(source, known)
-        size = sum(frame.select(pl.len()).collect().item() for frame in (*scores, *outcomes))
-        passes = max(1, math.ceil(size / ROWS_PER_PASS))
-        for number in range(passes):
-            share = (_loosely(rows).hash() % passes == number) if passes > 1 else pl.lit(True)
+        for share in _shares(rows, known):
             batch = check_faults(rows.filter(share).collect())
             batch = batch.filter(((_time < self.as_of) | ~is_dated(_time.dt.date())).fill_null(True))
             self.notes["id_missing"] += batch["id"].null_count()
@@ -110,6 +127,8 @@ class Cases:
             )
 
     def _with_labels(self, cases: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
+        if labels["id"].n_unique() == labels.height:
+            return cases.join(labels, on="id", how="left")
         outcome = pl.col("outcome")
         each = labels.group_by("id").agg(outcome.max(), least=outcome.min())
         self.notes["outcome_duplicated"] += labels.height - each.height

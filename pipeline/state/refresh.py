@@ -8,7 +8,7 @@ import polars as pl
 
 from ...schemas.settings import Settings, Source
 from ..count.counter import Counted
-from ..count.counts import together, versions_in
+from ..count.counts import merged, together, versions_in
 from ..read.bands import Origins, baseline_edges, unbanded
 from ..read.columns import Bands
 from ..read.units import Unit, open_files
@@ -16,7 +16,7 @@ from .guards import plan_digest, refuse_edited_threshold, refuse_mixing, same_ca
 from .history import period_digests, periods_to_retain
 from .record import PeriodRecord, State, UnitRecord
 from .store import Store
-from .stored import current_counts, read_counts, without, write_counts
+from .stored import current_counts, unit_counts, without, write_counts
 
 CountUnits = Callable[[list[Unit], Settings, Bands, date], Iterable[Counted]]
 
@@ -66,9 +66,6 @@ def refresh(
     With `keep`, new count files are written for it to refer to.
     """
     old = Settings.model_validate(state.settings) if state.settings else settings
-    stored = {name: read_counts(store, [record.file]) for name, record in state.units.items()}
-    before = current_counts(store, state, together(stored.values()))
-    refuse_edited_threshold(old, settings, versions_in(before))
     bands = choose_bands(unit_origins(units, settings), settings, state, as_of)
     plan = plan_digest(settings, bands)
     recounted = any(record.plan != plan for record in state.units.values())
@@ -85,15 +82,23 @@ def refresh(
     def save(counts: pl.DataFrame) -> str:
         return write_counts(store, counts) if keep else ""
 
-    stale, rows_read = [unit for unit in units if not is_current(unit)], 0
-    for unit, counted in zip(stale, count(stale, settings, bands, as_of), strict=True):
-        stored[unit.name], rows_read = counted.counts, rows_read + counted.rows
-        dates = {key: getattr(counted, key) for key in ("valid_from", "valid_to", "outcomes_until")}
-        state.units[unit.name] = UnitRecord(signature=unit.signature, plan=plan, file=save(counted.counts), **dates)
+    stale, rows_read = [unit for unit in units if not is_current(unit)], []
+    current = {unit.name for unit in units if is_current(unit)}
+    unchanged = unit_counts(store, (state.units[name] for name in current))
+    outdated = unit_counts(store, (record for name, record in state.units.items() if name not in current))
+    before = current_counts(store, state, together([unchanged, outdated]))
+    refuse_edited_threshold(old, settings, versions_in(before))
+
+    def count_stale() -> Iterator[pl.DataFrame]:
+        for unit, counted in zip(stale, count(stale, settings, bands, as_of), strict=True):
+            dates = {key: getattr(counted, key) for key in ("valid_from", "valid_to", "outcomes_until")}
+            state.units[unit.name] = UnitRecord(signature=unit.signature, plan=plan, file=save(counted.counts), **dates)
+            rows_read.append(counted.rows)
+            yield counted.counts
+
+    fresh = together([unchanged, merged(count_stale())])
     state.units = {unit.name: state.units[unit.name] for unit in units}
     state.outcomes_until = next((r.outcomes_until for r in state.units.values() if r.outcomes_until), None)
-    fresh = together(stored[unit.name] for unit in units)
-
     retained = periods_to_retain(before, fresh, old, settings.outcomes is not None and same_cases(old, settings))
     if old.source and settings.source and old.source.where != settings.source.where:
         # A period that another filter leaves out has not left the source.
@@ -116,4 +121,4 @@ def refresh(
         period: PeriodRecord(digest=digest, outcomes_until=until) for period, digest in digests.items()
     }
     state.forgotten = [period for period in state.forgotten if period not in state.periods]
-    return together([fresh, kept]), Refreshed(rows_read, restated, newly_retained, recounted)
+    return together([fresh, kept]), Refreshed(sum(rows_read), restated, newly_retained, recounted)

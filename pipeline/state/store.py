@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from ...schemas.errors import InputError
 from ...schemas.settings import Settings
 from ..atomic import replacing
+from ..periods import Calendar
 from .record import FORMAT, State
 
 RESTORE = "Restore the state folder from a backup."
@@ -28,7 +29,7 @@ def folder_name(model: str) -> str:
 
 class Store:
     def __init__(self, settings: Settings) -> None:
-        self.model = settings.name
+        self.model, self.calendar = settings.name, Calendar(settings.periods.length)
         self.folder = Path(settings.output.state) / folder_name(settings.name)
         self.path = self.folder / "state.json"
         self._uncommitted: list[Path] = []

@@ -1,6 +1,7 @@
 """The counts in a state folder, and the cubes that they make."""
 
 import io
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date
 
@@ -10,12 +11,12 @@ from ...schemas.errors import InputError
 from ...schemas.settings import Settings
 from ..arrays import quiet
 from ..atomic import sync
-from ..count.counts import together
+from ..count.counts import SUMMED_AT_ONCE, merged, summed, together
 from ..measure.assemble import build_cubes
 from ..measure.cube import Cube
 from ..measure.feed import Feed, read_feed
 from ..measure.labels import Labels, choose_labels
-from .record import State
+from .record import State, UnitRecord
 from .store import RESTORE, Store
 
 
@@ -29,13 +30,21 @@ def write_counts(store: Store, counts: pl.DataFrame) -> str:
     return path.name
 
 
-def read_counts(store: Store, files: Iterable[str]) -> pl.DataFrame:
-    if not (paths := [store.folder / name for name in sorted(files)]):
-        return together([])
+def _read(store: Store, files: list[str]) -> pl.DataFrame:
     try:
-        return pl.read_parquet(paths, glob=False)
+        return pl.read_parquet([store.folder / name for name in files], glob=False) if files else together([])
     except (OSError, pl.exceptions.PolarsError):
         raise InputError(f"A file of counts in {store.folder} is missing or damaged. {RESTORE}") from None
+
+
+def unit_counts(store: Store, units: Iterable[UnitRecord]) -> pl.DataFrame:
+    """Units that end in the same period are read and summed together, as a file for each day would be."""
+    by_period: dict[int, list[str]] = defaultdict(list)
+    for unit in units:
+        by_period[store.calendar.index(date.fromordinal(max(unit.valid_from.toordinal() - 1, 1)))].append(unit.file)
+    lots = [files[k : k + SUMMED_AT_ONCE] for files in by_period.values() for k in range(0, len(files), SUMMED_AT_ONCE)]
+    alone = _read(store, [lot[0] for lot in lots if len(lot) == 1])
+    return together([alone, merged(summed(_read(store, lot)) for lot in lots if len(lot) > 1)])
 
 
 def without(counts: pl.DataFrame, periods: Iterable[date]) -> pl.DataFrame:
@@ -46,8 +55,8 @@ def without(counts: pl.DataFrame, periods: Iterable[date]) -> pl.DataFrame:
 def current_counts(store: Store, state: State, from_source: pl.DataFrame | None = None) -> pl.DataFrame:
     """What the source gave, with the retained periods in place of any remnant of them."""
     if from_source is None:
-        from_source = read_counts(store, (unit.file for unit in state.units.values()))
-    retained = read_counts(store, {record.retained_file for record in state.periods.values() if record.retained_file})
+        from_source = unit_counts(store, state.units.values())
+    retained = _read(store, [record.retained_file for record in state.periods.values() if record.retained_file])
     return together([without(from_source, [*state.retained, *state.forgotten]), retained])
 
 
