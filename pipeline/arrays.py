@@ -57,11 +57,11 @@ def pick(values: Array, index: Any) -> Array:
     return np.take_along_axis(values, index[..., None], -1)[..., 0]
 
 
-def summed(shape: tuple[int, ...], index: tuple[Array, ...] | Array, values: Array) -> Array:
-    """Whole numbers added into an array, by a flat or a full index, so that their order cannot show."""
+def summed(shape: tuple[int, ...], index: tuple[Array, ...] | Array, values: Array, unit: float = 1.0) -> Array:
+    """Whole numbers of a unit added into an array, by a flat or a full index, so that their order cannot show."""
     dense = np.zeros(shape, np.int64)
     np.add.at(dense.reshape(-1), flat_index(shape, index) if isinstance(index, tuple) else index, values)
-    return dense.astype(float)
+    return dense * float(unit)
 
 
 def flat_index(shape: tuple[int, ...], index: tuple[Array, ...]) -> Array:

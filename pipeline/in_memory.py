@@ -11,7 +11,7 @@ from ..schemas.frames import Tables, plain
 from ..schemas.settings import Settings, Source
 from .analyse import Analysis
 from .count.counter import count_rows
-from .count.counts import together
+from .count.counts import Counts, together
 from .job import record_run
 from .periods import day_of
 from .read.columns import expected_names
@@ -65,7 +65,7 @@ def count_frame(frame: Any, settings: Settings, as_of: date, outcomes: Any = Non
         counted = [count_rows([(rows, "The frame")], known, source, settings, bands, as_of)]
     counted += Runner().count_units(apart, settings, bands, as_of)
     state.outcomes_until = counted[0].outcomes_until
-    analysis = Analysis(*assemble(together(part.counts for part in counted), settings, state, as_of))
+    analysis = Analysis(*assemble(Counts(together(part.counts for part in counted)), settings, state, as_of))
     return analysis, state, sum(part.rows for part in counted)
 
 

@@ -16,10 +16,11 @@ normal_quantile = NormalDist().inv_cdf
 
 
 def expit(x: Any) -> Array:
+    result = np.negative(x, out=np.empty(np.shape(x)))
     with np.errstate(over="ignore"):
-        odds_against = np.exp(-x)
-    odds_against += 1
-    return 1 / odds_against
+        np.exp(result, out=result)
+    result += 1
+    return np.divide(1, result, out=result)[()]
 
 
 def logit(p: Any) -> Array:

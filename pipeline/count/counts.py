@@ -73,6 +73,16 @@ def summed(counts: pl.DataFrame) -> pl.DataFrame:
     return counts.group_by(name for name in SCHEMA if name not in SUMS).agg(pl.col(SUMS).sum())
 
 
+class Counts:
+    """All of a model's counts."""
+
+    def __init__(self, rows: pl.DataFrame) -> None:
+        self.rows = rows
+        keys = [name for name in SCHEMA if name not in (*SUMS, "passed", "level", "bin")]
+        # Without overlaps, bins or thresholds: few rows, which do not depend on the grid.
+        self.brief = rows.lazy().filter(pl.col("table") != "overlaps").group_by(keys).agg(pl.col(SUMS).sum()).collect()
+
+
 def merged(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
     """`together`, but summing the parts of the same periods as they come. It is quickest with those in a row."""
     stretches: dict[tuple[Any, Any], list[pl.DataFrame]] = defaultdict(list)

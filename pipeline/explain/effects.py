@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array, added, below, normalised
+from ..arrays import Array, added, below, normalised, share
 
 
 def psi(base: Array, now: Array) -> Array:
@@ -10,7 +10,8 @@ def psi(base: Array, now: Array) -> Array:
 
     Half a case is added to each decile, so that an empty one gives a finite figure.
     """
-    deciles = np.minimum(10 * below(normalised(base)), 9).astype(int)[..., None] == np.arange(10)
+    # Divided last, so that rounding cannot move a bin that lies exactly on a decile.
+    deciles = share(10 * below(base), added(base)[..., None]).astype(int).clip(max=9)[..., None] == np.arange(10)
     before, after = ((counts[..., None, :] @ deciles.astype(float))[..., 0, :] for counts in (base, now))
     used = before + after > 0
     before, after = (normalised((counts + 0.5) * used) + ~used for counts in (before, after))

@@ -11,7 +11,7 @@ from ...schemas.errors import InputError, too_many_slices, too_many_versions
 from ...schemas.names import ALL, AND, MAX_SLICES, MAX_VERSIONS
 from ..arrays import Array, flat_index, share, summed
 from ..count import grid
-from ..count.counts import SUMS, table, totals, versions_in
+from ..count.counts import SUMS, Counts, table, totals, versions_in
 from ..count.groups import Columns, crossed, grouped
 from ..periods import day_number
 from ..threads import in_background
@@ -23,8 +23,8 @@ from .sample import Sample
 from .timeline import Timeline
 
 
-def build_cubes(counts: pl.DataFrame, feed: Feed, labels: Labels) -> list[Cube]:
-    versions = sorted(versions_in(counts), key=natural_order)
+def build_cubes(counts: Counts, feed: Feed, labels: Labels) -> list[Cube]:
+    versions = sorted(versions_in(counts.brief), key=natural_order)
     if len(versions) > MAX_VERSIONS:
         raise too_many_versions(feed.settings.columns.version)
     for key, version in product(
@@ -43,13 +43,16 @@ def build_cubes(counts: pl.DataFrame, feed: Feed, labels: Labels) -> list[Cube]:
     return cubes
 
 
+def _array(column: pl.Series) -> Array:
+    return np.concatenate([chunk.to_numpy() for chunk in column.get_chunks()])
+
+
 class _Assembly:
-    def __init__(self, counts: pl.DataFrame, version: str, feed: Feed, labels: Labels) -> None:
+    def __init__(self, counts: Counts, version: str, feed: Feed, labels: Labels) -> None:
         self.counts, self.version, self.feed, self.labels = counts, version, feed, labels
         self.settings, self.scoring = feed.settings, feed.settings.scoring(version)
         self.attributes = {ALL: (), **self.settings.columns.attributes}
-        found = counts.lazy().filter(pl.col("table").is_in(["cells", "unscored"]), version=version)
-        present = found.select("table", "period", "attribute", "subgroup").unique().collect()
+        present = counts.brief.filter(pl.col("table").is_in(["cells", "unscored"]), version=version)
         with_cases: set[date] = set(present.filter(table="cells")["period"])
         valid = [period for period in feed.periods if not feed.is_invalid(period)]
         current = not self.settings.columns.version or valid[-1] in with_cases
@@ -78,12 +81,12 @@ class _Assembly:
         codes = counted.select(pl.all().to_physical()).rows()
         return slices, reference, {pair: place[one] for pair, one in zip(codes, shown, strict=True)}
 
-    def _rows(self, name: str, *columns: str | pl.Expr, only: pl.Expr | bool = True) -> Columns:
+    def _rows(self, kind: str, *columns: str | pl.Expr, only: pl.Expr | bool = True) -> Columns:
         """One table's rows as arrays, with their `slice` and `position` in the timeline."""
         wanted = pl.col("attribute").is_in(list(self.attributes))
-        rows = table(self.counts, name).filter(wanted, only, version=self.version)
+        rows = table(self.counts.rows, kind).filter(wanted, only, version=self.version)
         frame = rows.select(pl.col("period", "attribute", "subgroup").to_physical(), *columns).collect()
-        found = {column: frame.drop_in_place(column).to_numpy() for column in frame.columns}
+        found = {name: _array(frame.drop_in_place(name)) for name in frame.columns}
         periods = grouped("period", found.pop("period"))
         positions = np.searchsorted(list(map(day_number, self.timeline.starts)), periods.values)
         found["position"] = positions.astype(np.int16).take(periods.number)
@@ -114,7 +117,7 @@ class _Assembly:
         coarse = np.searchsorted(axis.coarse_starts, np.arange(columns.size), side="right") - 1
         by_bin, by_class = (*self.shape, 3, axis.coarse_starts.size), (*self.shape, 3)
         place = flat_index(by_class, (s, p, kind))
-        of_scores = [summed(by_class, place, sums[k]) * units[k] for k in (1, 2)]
+        of_scores = [summed(by_class, place, sums[k], units[k]) for k in (1, 2)]
         place *= by_bin[-1]
         place += coarse.astype(np.int16).take(fine)
         flagged = np.flatnonzero(cells["flagged"] > 0)
@@ -163,7 +166,7 @@ class _Assembly:
 
     def _strata(self, column: str, periods: Sample, axis: Axis) -> Strata:
         mine = pl.col("other") == column
-        found = totals(table(self.counts, "strata").filter(mine, version=self.version), "other_value")
+        found = totals(table(self.counts.brief, "strata").filter(mine, version=self.version), "other_value")
         shown = {label: self.labels.shown((column,), label) for label, _ in found}
         names = sorted(set(shown.values()), key=natural_order) or [ALL]
         stratum = (

@@ -48,7 +48,7 @@ class FineCells:
         )
         cells, slices = np.concatenate(runs), np.repeat(np.arange(len(rows)), list(map(len, runs)))
         place = flat_index(shape, (slices, *(part.take(cells) for part in self.place[1:])))
-        return [summed(shape, place, self.sums[k].take(cells)) * self.units[k] for k in range(sums)]
+        return [summed(shape, place, self.sums[k].take(cells), self.units[k]) for k in range(sums)]
 
 
 @dataclass(frozen=True)
@@ -60,12 +60,12 @@ class Strata:
     counted: Array
 
 
-def pool(weights: Array, values: Array) -> Array:
+def pool(weights: Array, values: Array, rows: Any = slice(None)) -> Array:
     """Sum [slice, period, ...] over each window's periods, into [slice, window, ...]."""
     used = np.flatnonzero(weights.any(0))
     reach = slice(used[0], used[-1] + 1) if used.size else slice(0)
-    flat = values.reshape(*values.shape[:2], -1)
-    return (weights[:, reach] @ flat[:, reach]).reshape(values.shape[0], len(weights), *values.shape[2:])
+    flat = values.reshape(*values.shape[:2], -1)[rows, reach]
+    return (weights[:, reach] @ flat).reshape(len(flat), len(weights), *values.shape[2:])
 
 
 @dataclass(frozen=True)
@@ -110,8 +110,8 @@ class Cube:
 
     def sample(self, windows: Sequence[Window], rows: Any = slice(None)) -> Sample:
         """By [slice, window], flagged as at the time."""
-        weights, own = self.timeline.weights(windows), self.periods[rows]
-        return Sample(*(pool(weights, values) for values in (own.hist, own.flagged, own.sums, own.squares)))
+        weights, own = self.timeline.weights(windows), self.periods
+        return Sample(*(pool(weights, values, rows) for values in (own.hist, own.flagged, own.sums, own.squares)))
 
     def in_detail(self, windows: Sequence[Window], rows: Array) -> Array:
         """Positives, cases with an outcome, and their own mean z, by [3, slice, window, bin], on a few hundred bins."""
@@ -150,7 +150,7 @@ class Cube:
 
     def stratified(self, strata: Strata, windows: Sequence[Window], cuts: Array, rows: Any) -> Confusion:
         """Confusion counts by [slice, window, stratum]."""
-        counts = pool(self.timeline.weights(windows), strata.counts[rows])
+        counts = pool(self.timeline.weights(windows), strata.counts, rows)
         passes = (np.arange(counts.shape[-1]) > cuts[:, None])[:, None, None, :]
         return confusion_of(counts.sum(-1), (counts * passes).sum(-1))
 

@@ -15,7 +15,7 @@ _RIDGE = 1e-4
 
 
 def powers(x: Array, degree: int) -> Array:
-    return np.asarray(x)[..., None] ** np.arange(degree + 1)
+    return np.stack([np.asarray(x) ** k for k in range(degree + 1)], -1)
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def _inverse(matrices: Array) -> Array:
         scaled = swept[k] * pivot
         swept -= swept[k, :, None] * scaled
         swept[k], swept[:, k], swept[k, k] = scaled, scaled, -pivot
-    return -swept.transpose(2, 0, 1)
+    return np.negative(swept.transpose(2, 0, 1), order="C")
 
 
 class _Shared:

@@ -10,7 +10,7 @@ from .intervals import Figure, wilson
 
 # A bin that holds a smaller share of the pairs is scored as ties: the error is far below 0.001.
 _PAIRS_THAT_MATTER = 5e-5
-_CELLS_AT_ONCE = 100_000
+_CELLS_AT_ONCE = 400_000
 
 
 def binned_auc(positives: Array, negatives: Array) -> Array:

@@ -72,7 +72,7 @@ def _cut_short(before: Days, now: Days, name: str) -> bool:
     return lost > 0 and bool(cut or later) and sum(map(abs, later)) <= lost / 10
 
 
-def period_digests(counts: pl.DataFrame) -> dict[date, str]:
+def period_digests(brief: pl.DataFrame) -> dict[date, str]:
     """Equal for equal counts, whatever the files that they came in and the level of their bins."""
     keys = [
         "period",
@@ -86,8 +86,8 @@ def period_digests(counts: pl.DataFrame) -> dict[date, str]:
         "flagged",
     ]
     summary = (
-        counts.lazy()
-        .filter(pl.col("period").is_not_null(), pl.col("table") != "overlaps")
+        brief.lazy()
+        .filter(pl.col("period").is_not_null())
         .group_by(keys)
         .agg(pl.col("n", "score_sum", "square_sum").sum())
         .with_columns(pl.col(pl.Categorical).cast(pl.String))

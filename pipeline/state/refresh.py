@@ -8,7 +8,7 @@ import polars as pl
 
 from ...schemas.settings import Settings, Source
 from ..count.counter import Counted
-from ..count.counts import merged, together, versions_in
+from ..count.counts import Counts, merged, together, versions_in
 from ..read.bands import Origins, baseline_edges, unbanded
 from ..read.columns import Bands
 from ..read.units import Unit, open_files
@@ -60,7 +60,7 @@ def refresh(
     full: bool,
     count: CountUnits,
     keep: bool = True,
-) -> tuple[pl.DataFrame, Refreshed]:
+) -> tuple[Counts, Refreshed]:
     """All the counts, and what was done. Updates `state` in memory.
 
     With `keep`, new count files are written for it to refer to.
@@ -109,8 +109,8 @@ def refresh(
     records = {period: state.periods[period] for period in retained}
     for period, record in records.items():
         record.retained_file = record.retained_file or save(kept.filter(pl.col("period") == period))
-    fresh = without(fresh, retained)
-    digests = period_digests(fresh)
+    counts = Counts(together([without(fresh, retained), kept]))
+    digests = period_digests(without(counts.brief, retained))
     restated = sorted(
         period
         for period, record in state.periods.items()
@@ -121,4 +121,4 @@ def refresh(
         period: PeriodRecord(digest=digest, outcomes_until=until) for period, digest in digests.items()
     }
     state.forgotten = [period for period in state.forgotten if period not in state.periods]
-    return together([fresh, kept]), Refreshed(sum(rows_read), restated, newly_retained, recounted)
+    return counts, Refreshed(sum(rows_read), restated, newly_retained, recounted)

@@ -11,7 +11,7 @@ from ...schemas.errors import InputError
 from ...schemas.settings import Settings
 from ..arrays import quiet
 from ..atomic import sync
-from ..count.counts import SUMMED_AT_ONCE, merged, summed, together
+from ..count.counts import SUMMED_AT_ONCE, Counts, merged, summed, together
 from ..measure.assemble import build_cubes
 from ..measure.cube import Cube
 from ..measure.feed import Feed, read_feed
@@ -61,10 +61,10 @@ def current_counts(store: Store, state: State, from_source: pl.DataFrame | None 
 
 
 @quiet()
-def assemble(counts: pl.DataFrame, settings: Settings, state: State, as_of: date) -> tuple[Feed, list[Cube]]:
+def assemble(counts: Counts, settings: Settings, state: State, as_of: date) -> tuple[Feed, list[Cube]]:
     """Also notes in `state` the spellings and references that are to be kept."""
-    feed = read_feed(counts, settings, as_of, state.outcomes_until, state.retained)
-    labels, kept = choose_labels(counts, feed, Labels(state.spellings, state.references))
+    feed = read_feed(counts.brief, settings, as_of, state.outcomes_until, state.retained)
+    labels, kept = choose_labels(counts.brief, feed, Labels(state.spellings, state.references))
     state.spellings, state.references = kept.spellings, kept.references
     return feed, build_cubes(counts, feed, labels)
 
@@ -80,7 +80,7 @@ def stored_cube(settings: Settings, version: str | None) -> Cube:
     ran = Settings.model_validate(state.settings)
     model = ran.model.model_copy(update={"miss_cost": settings.model.miss_cost})
     ran = ran.model_copy(update={"model": model, "privacy": settings.privacy})
-    cubes = assemble(counts, ran, state, state.runs[-1].as_of)[1]
+    cubes = assemble(Counts(counts), ran, state, state.runs[-1].as_of)[1]
     if version is None:
         return max(reversed(cubes), key=lambda cube: cube.timeline.starts[-1])
     for cube in cubes:
