@@ -17,7 +17,7 @@ from ..read.units import Raw, Unit, needs_ids, open_files
 from ..read.values import fold
 from .cells import CellCounter
 from .counts import as_counts, together
-from .groups import grouped
+from .groups import codes_of, grouped, runs
 from .validate import validate_rows
 
 BATCH_ROWS = 400_000
@@ -118,8 +118,10 @@ class _Counter:
 
     def _before_as_of(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The rows that are not dated on or after `as_of`, whose days are noted."""
-        column = rows["day"].to_physical()
-        days = grouped("day", (column.drop_nulls() if column.has_nulls() else column).to_numpy()).total({})
+        # Rows tend to come in order of time, and a missing day counts as the placeholder 1970-01-01.
+        numbers = codes_of(rows["day"], null=0)
+        starts, lengths = runs(numbers)
+        days = grouped("day", numbers[starts]).total({"n": lengths})
         # A column can hold days that Python cannot, such as a database's "infinity".
         dated = is_dated(days["day"].clip(day_number(date.min), day_number(date.max)).astype("datetime64[D]"))
         limit = day_number(self.as_of)

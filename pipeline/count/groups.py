@@ -20,6 +20,12 @@ def codes_of(column: pl.Series, null: int = -1) -> Array:
     return codes.to_numpy()
 
 
+def runs(values: Array) -> tuple[Array, Array]:
+    """Where each run of equal values starts, and its length."""
+    starts = np.flatnonzero(np.append(True, values[1:] != values[:-1])[: values.size])
+    return starts, np.diff(starts, append=values.size)
+
+
 def concatenated(blocks: list[Columns]) -> Columns:
     return blocks[0] if len(blocks) == 1 else {name: np.concatenate([b[name] for b in blocks]) for name in blocks[0]}
 

@@ -12,7 +12,7 @@ import polars as pl
 from isal import isal_zlib
 
 from ..arrays import Array
-from ..count.groups import codes_of, grouped
+from ..count.groups import codes_of, grouped, runs
 
 
 def deflated(data: bytes) -> str:
@@ -27,11 +27,11 @@ def _coded(column: pl.Series) -> tuple[list[str | None], Array]:
     """The distinct values as text, and each row's place among them."""
     codes = codes_of(column)
     # Most rows repeat the one before, and only the others need looking up.
-    starts = np.flatnonzero(np.append(True, codes[1:] != codes[:-1])[: codes.size])
+    starts, lengths = runs(codes)
     groups = grouped("code", codes[starts]).compact()
     example = np.empty(groups.size, np.uint32)
     example[groups.number] = starts
-    places = np.repeat(groups.number.astype("<u2"), np.diff(starts, append=codes.size))
+    places = np.repeat(groups.number.astype("<u2"), lengths)
     return column.gather(example).cast(pl.String).to_list(), places
 
 
