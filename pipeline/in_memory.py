@@ -83,8 +83,13 @@ def _lazy(frame: Any, settings: Settings, source: Source) -> pl.LazyFrame:
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:
+
     if not frame.columns.is_unique:
         raise InputError("The frame has two columns with one name. Rename or drop one.")
     # Mixed Python objects and the intervals of `cut` have no polars type; as text they read like a CSV's.
-    as_text = {name: "string" for name, dtype in frame.dtypes.items() if str(dtype) in ("object", "category")}
+    as_text = {
+        name: "string"
+        for name, dtype in frame.dtypes.items()
+        if str(dtype) == "object" or (str(dtype) == "category" and dtype.categories.inferred_type != "string")
+    }
     return pl.from_pandas(frame.astype(as_text))

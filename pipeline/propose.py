@@ -127,7 +127,8 @@ def _readings(sample: pl.DataFrame, source: Source) -> dict[str, dict[str, pl.Se
                     if column.is_finite().sum() > 0.9 * column.len()
                     else column.clear()
                 )
-            if column.len() and not (reading.unreadable is not None and sample.select(reading.unreadable.any()).item()):
+            guessed = reading.unreadable and sample.select(reading.unreadable(reading.values).any()).item()
+            if column.len() and not guessed:
                 found[role][name] = column
     return found
 

@@ -2,14 +2,16 @@
 
 import subprocess
 import sys
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import cache
 
 import duckdb
 import polars as pl
 import pytest
+from fairdrift.pipeline.read.values import Field, read_time
 from fairdrift.pipeline.simulate import Change, World
 from fairdrift.schemas.errors import InputError
+from fairdrift.schemas.settings import Source
 
 from .support import (
     SEX,
@@ -306,3 +308,26 @@ def test_hostile_names_stay_text_and_are_never_part_of_a_path(tmp_path):
         "monitoring",
         "monitoring-state",
     }
+
+
+@pytest.mark.parametrize("zone", [None, "America/Chicago"])
+def test_every_iso_form_in_one_column_gives_its_time(zone):
+    evening, midnight = datetime(2024, 1, 31, 23, 30), datetime(2024, 1, 31)
+    # Chicago is six hours behind in January. With no zone set, a time stays on its own clock.
+    ahead = {offset: evening - timedelta(hours=(offset + 6) * bool(zone)) for offset in (0, 1, -5.5)}
+    forms = {
+        "2024-01-31": midnight,
+        " 2024/1/31": midnight,
+        "2024-01-31T23:30:00": evening,
+        "2024-01-31 23:30": evening,
+        "2024-01-31 23:30:00.25": evening + timedelta(seconds=0.25),
+        "2024-01-31T23:30:00Z": ahead[0],
+        "2024-01-31 23:30:00 UTC": ahead[0],
+        "2024-01-31T23:30:00.000+01:00": ahead[1],
+        "2024-01-31T23:30:00-0530": ahead[-5.5],
+        **dict.fromkeys(("2024-02-30", "24-01-31", "2024-01-31T24:00:00", "NA")),
+    }
+    reading = read_time(Field("at", pl.col("at"), pl.String()), Source(path="-"), zone)
+    read = pl.DataFrame({"at": list(forms)}).select("at", time=reading.values, bad=reading.unreadable(reading.values))
+    assert read["time"].to_list() == list(forms.values())
+    assert read.filter("bad")["at"].to_list() == ["2024-02-30", "24-01-31", "2024-01-31T24:00:00"]

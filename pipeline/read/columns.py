@@ -25,6 +25,7 @@ class Selection:
     def __init__(self, rows: pl.LazyFrame, source: Source, origin: str) -> None:
         self.rows, self.source, self.origin = rows, source, origin
         self.schema = rows.collect_schema()
+        self.staged: dict[str, pl.Expr] = {}
         self.chosen: dict[str, pl.Expr] = {}
         self.problems: list[str] = []
 
@@ -48,7 +49,11 @@ class Selection:
             return
         self.chosen[alias] = reading.values
         if reading.unreadable is not None:
-            self.chosen[f"{FAULT}{self.origin}: column `{name}` has {reading.remedy}."] = reading.unreadable
+            # Read in a step of its own, or it would be parsed again to find the faults.
+            step = f"\x1f{alias}"
+            self.staged[step], self.chosen[alias] = reading.values, pl.col(step)
+            fault = f"{FAULT}{self.origin}: column `{name}` has {reading.remedy}."
+            self.chosen[fault] = reading.unreadable(pl.col(step))
 
     def condition(self, sql: str, setting: str) -> pl.Expr:
         """A user's SQL condition."""
@@ -88,12 +93,12 @@ class Selection:
             first.select(reading.is_not_null().mean().alias(str(k)) for k, reading in enumerate(typed)).collect().row(0)
         )
         fitting = [reading for reading, share in zip(typed, shares, strict=True) if share is None or share > 0.9]
-        return [*fitting, field.values.cast(pl.String)]
+        return [*fitting, field.raw]
 
     def frame(self) -> pl.LazyFrame:
         keep = self.condition(self.source.where, "where") if self.source.where else None
         refuse(self.problems, self.origin)
-        return (self.rows if keep is None else self.rows.filter(keep)).select(**self.chosen)
+        return (self.rows if keep is None else self.rows.filter(keep)).with_columns(**self.staged).select(**self.chosen)
 
 
 def _meets(sql: str, complaint: str, rows: pl.Series) -> pl.Series:

@@ -15,6 +15,12 @@ _DATA = re.compile(r"\d[\d.,:/ T-]*")
 RAGGED = "a row has more or fewer cells than the header"
 
 
+def _trimmed(column: str) -> str:
+    """The plain `trim` takes every kind of space but a tab. One with a list of characters is far slower."""
+    text = f"coalesce({quote(column)}::varchar, '')"
+    return f"trim(case when contains({text}, '\t') then trim({text}, ' \t\u00a0') else {text} end)"
+
+
 def scan_csv(
     connection: duckdb.DuckDBPyConnection, path: str, source: Source, expected: Sequence[str]
 ) -> duckdb.DuckDBPyRelation:
@@ -33,8 +39,9 @@ def scan_csv(
     rows = connection.read_csv(
         path, encoding=source.encoding, quotechar='"', escapechar='"', comment="", parallel=False, **options
     )
-    first_rows = rows.limit(_HEADER_WITHIN).fetchall()
-    top = [[str(cell or "").strip(" \t\u00a0") for cell in row] for row in first_rows]
+    cells = list(map(_trimmed, rows.columns))
+    sampled = rows.limit(_HEADER_WITHIN).project(f"[{', '.join(cells)}], *").fetchall()
+    top, first_rows = [row[0] for row in sampled], [row[1:] for row in sampled]
     if not top:
         raise InputError(f"{path} is empty.")
     names = {name.strip().casefold() for name in expected}
@@ -50,7 +57,6 @@ def scan_csv(
         raise InputError(f"{path} has no header row{wanted}.")
     if twice := sorted(name for name in names if [cell.casefold() for cell in header].count(name) > 1):
         raise InputError(f"{path} has more than one column named {', '.join(twice)}. Rename one.")
-    cells = [f"trim(coalesce({quote(column)}::varchar, ''), ' \t\u00a0')" for column in rows.columns]
     # Columns from a hive path come last, already named.
     width = sum(column.removeprefix("column").isdigit() for column in rows.columns)
     raw = first_rows[top.index(header)][:width]
