@@ -4,6 +4,7 @@ import json
 import shutil
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,33 @@ def _world(rows: int, periods: int, **more: Any) -> World:
         seed=7,
         **more,
     )
+
+
+def _database(files: list[Path], path: Path) -> None:
+    with duckdb.connect(path) as connection:
+        connection.execute("set enable_progress_bar = false").read_parquet(list(map(str, files))).create("scores")
+
+
+def _daily(files: list[Path], folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for file in files:
+        for (day,), rows in pl.read_parquet(file).group_by(day=pl.col("scored_at").dt.date()):
+            rows.write_parquet(folder / f"{day}.parquet")
+
+
+def _tenfold(files: list[Path], folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for file, copy in product(files, range(10)):
+        (folder / f"{file.stem}-{copy}.parquet").hardlink_to(file)
+
+
+_FORMS = {
+    "scores.duckdb": _database,
+    "scores.parquet": lambda files, path: pl.scan_parquet(files).sink_parquet(path),
+    "scores.csv": lambda files, path: pl.scan_parquet(files).sink_csv(path),
+    "daily": _daily,
+    "tenfold": _tenfold,
+}
 
 
 @dataclass(frozen=True)
@@ -90,11 +118,12 @@ class DataSet:
         for name in ("monitoring", "monitoring-state"):
             shutil.rmtree(self.folder / name, ignore_errors=True)
 
-    def database(self) -> Path:
+    def saved_as(self, form: str) -> Path:
+        """The same rows as one of `_FORMS`, or as they were written."""
         self.write()
-        if not (path := self.folder / "scores.duckdb").exists():
-            with duckdb.connect(path) as connection:
-                connection.read_parquet(str(self.scores / "*.parquet")).create("scores")
+        if not (path := self.folder / form).exists():
+            _FORMS[form](sorted(self.scores.iterdir()), draft := path.with_name(f"draft-{form}"))
+            draft.rename(path)
         return path
 
 
