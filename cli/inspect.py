@@ -32,7 +32,7 @@ def explain(
     subgroup
         A subgroup of that attribute.
     metric
-        One metric, split through every lens with intervals.
+        A rate such as `tpr`, or `auc` or `expected_cost`, to split through every lens with intervals.
     span
         How many periods to pool, ending at that one.
     model_version

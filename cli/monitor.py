@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from ..pipeline.passage import Passage, counted
-from ..pipeline.periods import day_of
+from ..pipeline.periods import Calendar, day_of
 from ..schemas.errors import FairdriftError, InputError
 from ..schemas.names import reaches
 from .text import progress, say, show
@@ -126,6 +126,7 @@ def check(config: Path, /, *, as_of: str | None = None) -> None:
     lines += set_aside_lines(sum(map(Counter, feed.failures.values()), Counter()))
     for what, periods in (
         ("Invalid", filter(feed.is_invalid, feed.periods)),
+        ("Retained from earlier runs, and counted above", sorted(feed.retained)),
         ("A run would restate", job.refreshed.restated),
     ):
         if names := ", ".join(map(name, periods)):
@@ -181,8 +182,11 @@ def forget(config: Path, /, *, period: str | None = None, before: str | None = N
 
     day = day_of(period or before or "", "--period" if period else "--before")
     first, last = (day, day) if period else (date.min, date.fromordinal(day.toordinal() - 1))
-    gone = forget(load_settings(config), first, last, by)
-    say(
-        f"Forgot {counted(len(gone), 'period')}, {gone[0]} to {gone[-1]}. "
-        "The next run publishes without them; the archive keeps its copies."
-    )
+    settings = load_settings(config)
+    if gone := forget(settings, first, last, by):
+        stretch = Calendar(settings.periods.length).stretch(gone[0], gone[-1])
+        say(f"Forgot {stretch}. The next run publishes the rest; the archive keeps its copies.")
+    elif period:
+        raise InputError("The state has no such period.")
+    else:
+        say(f"No period starts before {day}, so nothing was forgotten.")

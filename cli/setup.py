@@ -1,5 +1,6 @@
 """`demo` and `init`."""
 
+import os
 import sys
 from datetime import date
 from pathlib import Path
@@ -25,9 +26,11 @@ def demo(folder: Path = Path("fairdrift-demo"), /, *, direct: bool = False) -> i
 
     config = write_demo(folder, date.today())
     status = run(config, direct=direct)
+    # Under `uv run`, the command is not on the path of the user's own shell.
+    command = "python -m uv run fairdrift" if "UV_RUN_RECURSION_DEPTH" in os.environ else "fairdrift"
     say(
-        f"Next, try: fairdrift explain {config} --attribute race --subgroup Black",
-        f"Or: fairdrift whatif {config}",
+        f"Next, try: {command} explain {config} --attribute race --subgroup Black",
+        f"Or: {command} whatif {config}",
     )
     return status
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
+from fairdrift.pipeline.publish.write import blank_database
 from fairdrift.schemas.config import meanings, section_of
 from fairdrift.schemas.metrics import METRICS
 from fairdrift.schemas.settings import Settings, Source, ThresholdChange
@@ -13,6 +14,11 @@ from fairdrift.sql import views
 from pydantic import BaseModel
 
 MARK = "<!-- What follows is written by docs/generate.py. -->\n"
+_VIEW_COLUMNS = """\
+A view's column means what the table column or the metric of that name does. Of the others, `baseline_value` and
+`baseline_difference` are the baseline's, and `gap` is the `difference` in `gaps`. `score_status` is the status of
+the figures that need no outcomes, and `outcome_status` that of the rest. `source_rows` and `invalid_rows` count all
+of a period's rows, and those that broke a rule. `critical_alerts` counts unresolved ones only."""
 
 
 def _table(*header: str) -> str:
@@ -61,8 +67,11 @@ def tables() -> Iterator[str]:
     for name, metric in METRICS.items():
         needs = ["outcomes"] * metric.outcomes + ["a probability"] * metric.probability
         yield f"| `{name}` | {metric.meaning} | {', '.join(needs)} |"
-    yield "\n## Views\n" + _table("View", "Grain")
-    yield from (f"| `{name}` | {view.grain} |" for name, view in views().items())
+    yield f"\n## Views\n\n{_VIEW_COLUMNS}\n" + _table("View", "Grain", "Columns")
+    with blank_database() as connection:
+        for name, view in views().items():
+            columns = ", ".join(f"`{column}`" for column in connection.view(name).columns)
+            yield f"| `{name}` | {view.grain} | {columns} |"
     yield "\n## The key\n" + _table("Column", "Type", "Meaning")
     yield from map(_column, KEY)
     for name, table in TABLES.items():

@@ -40,7 +40,7 @@ def forget(settings: Settings, first: date, last: date, by: str | None) -> list[
         calendar = Calendar(Settings.model_validate(state.settings).periods.length)
         chosen = sorted(period for period in state.periods if calendar.end(period) > first and period <= last)
         if not chosen:
-            raise InputError("The state has no such period.")
+            return []
         if present := [period for period in chosen if period not in state.retained]:
             raise InputError(
                 f"The source still holds {calendar.stretch(present[0], present[-1])}, so the next run would count it "

@@ -84,6 +84,11 @@ class Proposal:
                 '# intersections = [["sex", "race"]]',
                 '# case_mix = ["age", "site"]  # who the cases are, to explain a change',
                 "",
+                *(
+                    []
+                    if outcome
+                    else ["# [outcomes]  # joined by `columns.id`", '# path = "..."', '# label = "..."', ""]
+                ),
                 "[model]",
                 f"threshold = {threshold:.10g}",
                 (

@@ -81,7 +81,8 @@ class Summary:
             yield Passage(lines=[*version.standing, *version.unassessed])
         yield Passage(lines=set_aside_lines(self.set_aside))
         if restated := self.run["periods_restated"]:
-            yield Passage(lines=[f"Restated: {_some(restated.split(','))}."])
+            names = [self.calendar.name(date.fromisoformat(period)) for period in restated.split(",")]
+            yield Passage(lines=[f"Restated: {_some(names)}."])
 
 
 def summarise(tables: Mapping[str, pl.DataFrame], model: str) -> Summary:
@@ -256,7 +257,7 @@ class _Version:
         if falls.is_empty():
             return [
                 *lines,
-                "The baseline is not complete or is too small, so there is nothing to compare with yet.",
+                "There is nothing to compare with: the baseline is not complete, is too small or has no rows.",
             ]
         if (known := falls.drop_nulls("smallest_fall").sort("smallest_fall", *_SLICE)).height:
             ends = dict.fromkeys(

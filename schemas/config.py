@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -12,7 +13,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from .errors import InputError, refuse
-from .metrics import IMPACT_RATIO
+from .metrics import FRACTIONS, IMPACT_RATIO
 from .names import ALL, suggestion
 from .settings import Section, Settings
 
@@ -68,7 +69,7 @@ def _validate(raw: Mapping[str, Any], folder: Path, heading: str) -> Settings:
         return Settings.model_validate(raw, context={"folder": folder})
     except ValidationError as error:
         problems = [_explain(item["loc"], item["type"], item["msg"]) for item in error.errors()]
-    refuse(problems, heading)
+    refuse(list(dict.fromkeys(problems)), heading)
     raise AssertionError("a validation error always has a problem")
 
 
@@ -86,7 +87,13 @@ def _explain(location: tuple[int | str, ...], kind: str, message: str) -> str:
             if (other := section_of(field.annotation)) and last in other.model_fields
         ]
         hint = suggestion(last, section.model_fields) or (f" It belongs under {homes[0]}." if homes else "")
+        if last in Settings.model_fields and not hint:
+            hint = f" Put `{last}` above the first heading, or make it a heading of its own."
         return f"`{key}` is not a setting.{hint}"
+    if kind.startswith("date_"):
+        return f"`{key}` must hold whole dates, such as 2024-06-30."
+    if kind == "list_type" and len(location) == 1:
+        return f"`{key}` takes double brackets, [[{key}]], once for each."
     if kind == "missing":
         return f"`{key}` is required. {meanings(section).get(last, '')}".strip()
     return f"`{key}`: {message.removeprefix('Value error, ')}"
@@ -117,6 +124,16 @@ def _conflicts(settings: Settings) -> Iterator[str]:
                 yield f"`{key}` names `{name}`, which is not listed in `[columns]`.{suggestion(name, known)}"
     if settings.model.flag_is is None and any(limit.metric == IMPACT_RATIO for limit in settings.limit):
         yield 'A limit on the adverse impact ratio needs `model.flag_is`: "benefit" or "adverse".'
+    bounds = [(f"limit.{end}", x.metric, getattr(x, end)) for x in settings.limit for end in ("min", "max")]
+    bounds += [(f"alerts.tolerance.{metric}", metric, value) for metric, value in settings.alerts.tolerance.items()]
+    for key, metric, value in bounds:
+        if value is not None and not 0 <= value <= 1 and metric in FRACTIONS:
+            yield f"`{key}` is {value:g}, but {metric} is a fraction from 0 to 1. For 60%, write 0.6."
+    if not re.fullmatch(r"@\w+|\S+(\s+\S+){4,6}", settings.schedule.cron.strip()):
+        yield '`schedule.cron` must have five cron fields, such as "0 6 * * *".'
+    for name in ("source", "outcomes", "baseline_source"):
+        if (source := getattr(settings, name)) and source.date_format and "%" not in source.date_format:
+            yield f'`{name}.date_format` must be written with % codes, such as "%d/%m/%Y".'
     output, state = Path(settings.output.path).resolve(), Path(settings.output.state).resolve()
     if state.is_relative_to(output):
         yield "`output.state` is as sensitive as the source: put it outside `output.path`."

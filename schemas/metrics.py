@@ -115,4 +115,5 @@ RATES = tuple(metric.name for metric in _CATALOGUE if metric.numerator)
 ADJUSTED = ("tpr", "fpr", "ppv", "npv")
 ESTIMATED = ("prevalence", "tpr", "fpr", "ppv", "auc")
 WATCHED = ("selection_rate", "mean_score", "prevalence", "tpr", "fpr", "ppv", "auc", "risk_at_threshold")
+FRACTIONS = (*(metric.name for metric in _CATALOGUE if metric.percent), "auc", "average_precision", "brier")
 IMPACT_RATIO = "adverse_impact_ratio"

@@ -252,3 +252,19 @@ def test_models_share_an_output_and_one_failing_does_not_hold_up_the_others(proj
     tables = project.configure().run()
     assert project.query("select model from fleet order by 1")["model"].to_list() == ["other", "simulated"]
     assert confusion(tables, model="other") == confusion(tables, model="simulated")
+
+
+def test_another_models_source_under_the_same_name_is_refused(project):
+    frame = SMALL.frame()
+    project.write().run()
+    frame.write_parquet(project.folder / "moved.parquet")
+    frame.tail(1500).with_columns(pl.col("risk") / 2).write_parquet(project.folder / "other.parquet")
+    assert project.configure(source={"path": "moved.parquet"}).run()["runs"]["periods_restated"][-1] is None
+    assert "its own `name`" in project.configure(source={"path": "other.parquet"}).refusal()
+    assert project.run("--full")["runs"]["periods_restated"][-1] is not None
+
+
+def test_forgetting_what_is_older_than_everything_is_no_failure(project):
+    project.write().run()
+    assert command("forget", project.config, "--before", "2020-01").status == 0
+    assert command("forget", project.config, "--period", "2020-01").status == 2

@@ -267,3 +267,23 @@ def test_the_credit_recipe(project):
     assert one(tables["coverage"], subgroup="south", period=month(3))["no_score_rate"] == pytest.approx(0.1, abs=0.02)
     assert failures(tables, "invalid_rows") == 0
     assert tables["alerts"].filter(pl.col("topic") != "volume").select("kind", "subgroup").rows() == [("limit", "west")]
+
+
+def test_a_version_with_no_baseline_opens_an_alert_until_it_has_one_or_retires():
+    def alerts(last, **sections):
+        in_use = pl.col("scored_at").dt.month().is_between(4, last)
+        frame = FRAME.with_columns(release=pl.when(in_use).then(pl.lit("v2")).otherwise(pl.lit("v1")))
+        return tables_of(frame, columns={"version": "release"}, **sections)["alerts"].filter(topic="no_baseline")
+
+    assert alerts(6).select("version", "state", "evidence_from").rows() == [("v2", "open", date(2023, 4, 1))]
+    assert '[versions."v2"]' in alerts(6)["message"][0]
+    assert alerts(4)["state"].to_list() == ["resolved"]
+    assert alerts(6, versions={"v2": {"baseline": ["2023-04-01", "2023-04-30"]}}).is_empty()
+
+
+def test_a_table_of_labels_is_not_taken_for_one_of_events():
+    sections = {"columns": BY_ID, "outcomes": {"path": "-"}}
+    with pytest.raises(InputError, match=r"100% .* `outcomes.label`"):
+        tables_of(FRAME.drop("died"), outcomes_frame=FRAME.select("id", "died"), **sections)
+    deaths = tables_of(FRAME.drop("died"), outcomes_frame=FRAME.filter(died=1).select("id"), **sections)
+    assert_same(deaths, tables_of(FRAME), ["metrics"])

@@ -73,7 +73,9 @@ def test_the_docs_links_and_settings_hold(page):
             headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), re.MULTILINE)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings], anchor
     for block in re.findall(r"```toml\n(.*?)```", text, re.DOTALL):
-        assert load_settings(settings(model={"flag_is": "benefit"}) | tomllib.loads(block))
+        assert load_settings(
+            settings(model={"flag_is": "benefit"}, columns={"case_mix": ["age"]}) | tomllib.loads(block)
+        )
 
 
 def test_the_docs_commands_run_on_the_demo(tmp_path, monkeypatch):

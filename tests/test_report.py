@@ -141,3 +141,16 @@ def test_three_years_of_a_hundred_slices_are_under_ten_megabytes(browser, projec
     assert (project.output / "report.html").stat().st_size < 10_000_000
     with opened(browser, project) as page:
         assert len(drawn(page, "rates", "level 3")) == 36
+
+
+def test_a_changed_threshold_and_unseen_outcomes_are_named(browser, project):
+    approved = pl.when(pl.col("risk") <= 0.3).then("died")
+    project.write(WORLD.frame().with_columns(died=approved))
+    project.configure(model={"threshold_changes": [{"since": "2023-07-01", "threshold": 0.35}]}).run(as_of=month(8))
+    with opened(browser, project) as page:
+        choose(page, metric="selection_rate")
+        text = page.inner_text("main")
+        assert "threshold 0.35" in page.locator("#rates .annotation-text").all_text_contents()
+    assert "The threshold changed in between." in text
+    assert "The change in selection rate" in text
+    assert "never seen" in text and "Too few scores" not in text

@@ -118,6 +118,14 @@ def test_a_filter_and_bands_are_settings(project, kind):
 @pytest.mark.parametrize(
     ("sections", "words"),
     [
+        ({"limit": [{"metric": "tpr", "min": 60}]}, ["limit.min", "0.6"]),
+        ({"alerts": {"tolerance": {"auc": 5}}}, ["alerts.tolerance.auc", "fraction"]),
+        ({"limit": {"metric": "tpr", "min": 0.6}}, ["[[limit]]"]),
+        ({"schedule": {"cron": "daily"}}, ["schedule.cron"]),
+        ({"periods": {"baseline": ["2023-01", "2023-03"]}}, ["periods.baseline", "whole dates"]),
+        ({"periods": {"reference": {"sex": "M"}}}, ["periods.reference", "heading"]),
+        ({"source": {"path": "data", "date_format": "DD/MM/YYYY"}}, ["date_format", "%d/%m/%Y"]),
+        ({"source": {"path": "data", "where": 'sex = "F"'}}, ["single quotes"]),
         ({"source": {"path": "nowhere"}}, ["nowhere", "source.path"]),
         ({"source": {"path": "data", "where": "age >>"}}, ["where", "SQL"]),
         (

@@ -26,7 +26,7 @@ SCENARIOS: dict[str, tuple[dict[Story, float], str]] = {
     "outcomes move": ({"outcomes_moved": 0.5}, "calibration"),
     "scores move": ({"scores_moved": -0.5}, "calibration"),
     "more negatives, and scores move": ({"prevalence": 0.8, "scores_moved": -0.5}, "mixed"),
-    "screening, and scores move": ({"negatives": 0.5, "scores_moved": -0.5}, "mixed"),
+    "other negatives, and scores move": ({"negatives": 0.5, "scores_moved": -0.5}, "mixed"),
     "an input is lost": ({"lost_input": 0.5}, "unclear"),
 }
 SINGLE = list(SCENARIOS)[:6]

@@ -1,5 +1,6 @@
 """`data` alerts: a feed that is late, thin or invalid, and subgroups or outcomes that come and go."""
 
+import json
 from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from statistics import median
@@ -19,6 +20,7 @@ _THIN = 0.5
 _SIZEABLE_SHARE, _SIZEABLE_CASES = 0.02, 20
 _COVERAGE_DROP = 0.1
 _EXPECTED_CASES = 10
+_LONG_AGO = 12
 
 
 def feed_alerts(feed: Feed) -> Iterator[Alert]:
@@ -89,6 +91,8 @@ def _volume_alerts(feed: Feed, latest: date) -> Iterator[Alert]:
             stretch = calendar.stretch(empty[0], empty[-1])
             every = calendar.index(empty[-1]) - calendar.index(empty[0]) < len(empty)
             sentences.append(f"No rows have arrived for {stretch if every else f'{len(empty)} periods in {stretch}'}.")
+            if len(empty) > _LONG_AGO and empty[-1] == latest:
+                sentences.append("To study old data, set `--as-of` to a day just after it ends.")
         yield Alert(settings.name, "data", "volume", " ".join(sentences), **episode.dates())
 
 
@@ -125,6 +129,22 @@ class SliceChecks:
             yield from self._subgroups()
             yield from self._coverage()
             yield from self._classes()
+        elif self.line.baseline_ended:
+            yield from self._without_baseline()
+
+    def _without_baseline(self) -> Iterator[Alert]:
+        """A version that came after the baseline, for as long as it is in use."""
+        cube, line = self.cube, self.line
+        used = {line.starts[position] for position in line.window(line.after)}
+        complete = [period for period in line.feed.periods if line.calendar.end(period) <= line.feed.as_of]
+        for episode in episodes((p, p, None if line.feed.is_invalid(p) else p in used) for p in complete):
+            message = (
+                f"Version {cube.version} has no valid rows in the baseline, so no change in it can be detected. "
+                f"Give it its own `baseline` under [versions.{json.dumps(cube.version, ensure_ascii=False)}]."
+                if cube.settings.columns.version
+                else "The baseline has no valid rows, so no change can be detected. Choose another `periods.baseline`."
+            )
+            yield Alert(cube.settings.name, "data", "no_baseline", message, version=cube.version, **episode.dates())
 
     def _alerts(
         self, topic: str, row: int, bad: Array, judged: Array, outcomes: bool, tell: Callable[[str, int], str]

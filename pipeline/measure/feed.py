@@ -9,10 +9,11 @@ import polars as pl
 from ...schemas.errors import InputError
 from ...schemas.names import ALL, MAX_ROWS_PER_PERIOD
 from ...schemas.settings import Settings
-from ..arrays import UNKNOWN
+from ..arrays import POSITIVE, UNKNOWN
 from ..count.counts import table, totals
 from ..periods import BASELINE_PERIOD, Calendar
 
+_ENOUGH_TO_TELL, _NEARLY_EVERYONE = 50, 0.9
 _REMEDIES = {
     "score_out_of_range": "scores outside `model.score_range`; set that, or list codes in `model.no_score`",
     "score_not_finite": "scores that are not numbers; check `columns.score` and `source.decimal`",
@@ -95,7 +96,23 @@ def read_feed(
     unknown = dict(totals(table(counts, "cells").filter(attribute=ALL, outcome=UNKNOWN), "period"))
     feed = Feed(settings, as_of, outcomes_until or as_of, rows, failures, unknown, retained)
     _check(feed)
+    if settings.outcomes and not (settings.outcomes.label or settings.outcomes.event_time):
+        _refuse_labels_as_events(counts, feed)
     return feed
+
+
+def _refuse_labels_as_events(counts: pl.DataFrame, feed: Feed) -> None:
+    """A table with a row for everyone is one of labels, whose column has not been named."""
+    final = [period for period in feed.periods if feed.is_final(period)]
+    cells = table(counts, "cells").filter(pl.col("period").is_in(final), pl.col("outcome") != UNKNOWN, attribute=ALL)
+    classes = dict(totals(cells, "outcome"))
+    cases, positives = sum(classes.values()), classes.get(POSITIVE, 0)
+    if cases >= _ENOUGH_TO_TELL and positives >= _NEARLY_EVERYONE * cases:
+        raise InputError(
+            f"{positives / cases:.0%} of the cases have a row in `[outcomes]`, which would make them all positive. "
+            "If it is a table of labels, name their column in `outcomes.label`; else set `outcomes.event_time`, "
+            "or keep only the events with `outcomes.where`."
+        )
 
 
 def _check(feed: Feed) -> None:

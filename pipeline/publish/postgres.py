@@ -24,7 +24,10 @@ def export_postgres(frames: dict[str, pl.DataFrame], target: Export) -> None:
         connection = psycopg.connect(url, connect_timeout=20)
     except psycopg.Error as error:
         # The driver's message can quote the URL.
-        raise DeliveryError(f"Cannot connect to PostgreSQL ({type(error).__name__}). Check {target.url_env}.") from None
+        raise DeliveryError(
+            f"Cannot connect to PostgreSQL ({type(error).__name__}). Check {target.url_env}, "
+            "which should read like postgresql://USER:PASSWORD@HOST/DATABASE."
+        ) from None
     try:
         with connection, connection.cursor() as cursor:
             _refill(cursor, frames, target.db_schema)

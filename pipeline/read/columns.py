@@ -65,6 +65,7 @@ class Selection:
 
         fields = [field for name in names if (field := self.find(name, setting))]
         if len(fields) < len(names):
+            self.problems[-1] += " In SQL, text goes in 'single quotes'." * ('"' in sql)
             return pl.lit(True)
         if not fields:
             self.problems.append(f"`{setting}` names no column.")

@@ -43,7 +43,8 @@ def scan_database(
             rows = connection.sql(f"from {quote(schema)}.{quote(name)}")
             return _table(connection, rows, expected) if kind == "BASE TABLE" else rows
     problem = f"has no table or view `{wanted}`.{suggestion(wanted, names)}" if wanted else "needs a table."
-    raise InputError(f"{path} {problem} Set `table` to one of: {', '.join(sorted(names)) or 'it has none'}.")
+    choices = ", ".join(sorted(names)) or "it has none"
+    raise InputError(f"{path} {problem} Set `table`, or `--table` for `init`, to one of: {choices}.")
 
 
 def _table(

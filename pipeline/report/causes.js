@@ -32,14 +32,14 @@ async function drawCauses() {
 
 function drawWaterfall() {
   const { attribute, subgroup, span, period } = view, key = { attribute, subgroup, span, period };
-  const all = select("attribution", key), metric = all.some((row) => row.metric === view.metric) ? view.metric : (all.find((row) => row.metric === "tpr") ?? all[0])?.metric ?? "tpr";
+  const all = select("attribution", key), metric = all.some((row) => row.metric === view.metric) ? view.metric : (all.find((row) => row.metric === "tpr") ?? all[0])?.metric ?? view.metric;
   const lensOf = (row) => (row.stratified_by ? `strata of ${row.stratified_by}` : { class: "class", risk: "risk profile and calibration" }[row.lens]);
   const ofMetric = all.filter((row) => row.metric === metric), lenses = [...new Set(ofMetric.map(lensOf))];
   const lens = choose("lens", lenses), parts = ofMetric.filter((row) => lensOf(row) === lens);
   const change = parts.reduce((sum, row) => sum + row.contribution, 0), top = largest(parts, (row) => Math.abs(row.contribution));
   const [drift] = select("drift", key), names = { positives: "positives' scores", negatives: "negatives' scores" };
   const nameOf = (row) => (row.stratified_by ? row.factor : names[row.factor] ?? spaced(row.factor));
-  const takeaway = !top ? (drift ? whyNot(drift.status) : "Choose a period after the baseline.")
+  const takeaway = !top ? (drift ? whyNot(neverGiven("tpr") ?? drift.status) : "Choose a period after the baseline.")
     : `It changed by ${showChange(metric, change)} from the baseline${drift.cause === "stable" ? ", within what counts as stable" : ""}; the largest part is ${nameOf(top)} (${showChange(metric, top.contribution)}).`;
   const sizes = [...parts.map((row) => row.contribution), change];
   const trace = {

@@ -75,6 +75,12 @@ function when() {
   return pooled + periodName(view.period);
 }
 
+// A status that holds for a figure whatever the period, if there is one.
+function neverGiven(metric) {
+  const [row] = select("metrics", { metric, span: "baseline", attribute: ALL });
+  return ["not_applicable", "not_observable"].find((status) => status === row?.status);
+}
+
 function whyNot(status) {
   return {
     invalid: "The period has too many invalid rows.",

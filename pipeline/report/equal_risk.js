@@ -11,7 +11,7 @@ function drawSplit() {
   if (own?.from_model != null) {
     const part = adjusted.find((row) => row.subgroup === own.subgroup), gap = `the gap of ${showChange(metric, own.difference)} for ${own.subgroup}`;
     takeaway = (sure(own)
-      ? `Of ${gap}, ${showChange(metric, own.from_model)} come from treating equal risks differently, and the rest with the scores' risk profile.`
+      ? `Of ${gap}, ${showChange(metric, own.from_model)} come from treating equal risks differently, and the rest from the scores' risk profile.`
       : `Unequal treatment of equal risks is not shown: its part in ${gap} could be anything from ${showChange(metric, part.lower)} to ${showChange(metric, part.upper)}.`) +
       ` AUC is ${auc.get(own.subgroup)}, against ${auc.get(view.reference)}. Pale striped bars could be chance.`;
   }
@@ -40,7 +40,7 @@ const atThreshold = (rows, subgroup) => rows.find((row) => row.subgroup === subg
 
 function compared(rows, key, metric, phrase) {
   const found = [...new Set([view.subgroup, view.reference])].map((subgroup) => atThreshold(rows, subgroup)).filter((row) => row?.[key] != null);
-  if (!found.length) return `The figures at the threshold are withheld or not known. ${whyNot("no_overlap")}`;
+  if (!found.length) return `The figures at the threshold are withheld or not known. ${whyNot(neverGiven("tpr") ?? "no_overlap")}`;
   return `${phrase} ${found.map((row) => `${show(metric, row[key])} for ${who(row.subgroup)}`).join(" and ")}.`;
 }
 

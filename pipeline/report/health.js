@@ -21,5 +21,5 @@ function drawDetectable() {
   const size = (row, value) => (row.status !== "ok" ? "-" : value === null ? "none detectable" : showChange(metric, value).slice(1));
   const lasting = { period: "one period", last_3: "3 periods", last_12: "12 periods" }[view.span];
   element("detectable-title").textContent = rows.length ? `The smallest change in ${label(metric)} that would be detected four times in five, if it lasted ${lasting}` : "";
-  fillTable("detectable", ["", "Baseline", "Fall", "Rise"], rows.map((row) => [who(row.subgroup), show(metric, row.baseline), size(row, row.smallest_fall), size(row, row.smallest_rise)]));
+  fillTable("detectable", ["", thresholdChanges().length ? "Baseline, at today's threshold" : "Baseline", "Fall", "Rise"], rows.map((row) => [who(row.subgroup), show(metric, row.baseline), size(row, row.smallest_fall), size(row, row.smallest_rise)]));
 }

@@ -10,7 +10,7 @@ import polars as pl
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...schemas.metrics import METRICS
-from ...schemas.names import SPAN_LENGTHS
+from ...schemas.names import ALL, SPAN_LENGTHS
 from ..summary import Summary
 from .pack import deflated, pack
 
@@ -52,8 +52,11 @@ def _model(summary: Summary, tables: Mapping[str, pl.DataFrame]) -> dict[str, An
     )
     ends = {version: [first, last] for version, first, last in baselines.rows()}
     periods = {*tables["coverage"].filter(mine)["period"], *(day for pair in ends.values() for day in pair)}
+    everyone = tables["metrics"].filter(mine, span="period", attribute=ALL, metric="selection_rate")
+    changes = everyone.drop_nulls("threshold").filter((pl.col("threshold").diff() != 0).over("version"))
     return {
         "name": summary.model,
+        "thresholdChanges": changes.select("version", "period", "threshold").to_dicts(),
         "periodNames": {str(period): summary.calendar.name(period) for period in periods},
         "alerts": [
             {key: alert[key] for key in ("version", "attribute", "subgroup", "kind", "opened_period")}

@@ -1,5 +1,7 @@
-// Rates and gaps over time, with the baseline, pending periods and alerts marked.
-function timeLayout(rows, yaxis, withAlerts = true) {
+// Rates and gaps over time, with the baseline, pending periods, alerts and changes of threshold marked.
+const thresholdChanges = () => view.model.thresholdChanges.filter((change) => change.version === view.version.name);
+
+function timeLayout(rows, yaxis, marked = true) {
   const times = view.periods.map(Date.parse), half = (times.length > 1 ? times[1] - times[0] : 2.6e9) / 2;
   const shapes = [], annotations = [];
   const shade = (first, last, text, fillcolor, xanchor) => {
@@ -13,9 +15,13 @@ function timeLayout(rows, yaxis, withAlerts = true) {
   if (pending.length) shade(pending[0], pending.at(-1), "pending", "#8a94a026", "right");
   const alerts = view.model.alerts.filter((alert) =>
     alert.version === view.version.name && ["fairness", "population", "limit"].includes(alert.kind) && [ALL, view.attribute].includes(alert.attribute));
-  for (const { opened_period: x, subgroup } of withAlerts ? alerts : []) {
-    shapes.push({ type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line: { color: "#b23c00", width: 1, dash: "dot" } });
-    annotations.push({ x, xanchor: "right", yref: "paper", y: 0, yanchor: "bottom", textangle: -90, text: `alert: ${plain(who(subgroup))}`, showarrow: false, font: { size: 11, color: "#b23c00" } });
+  const mark = (x, text, color, xanchor) => {
+    shapes.push({ type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line: { color, width: 1, dash: "dot" } });
+    annotations.push({ x, xanchor, yref: "paper", y: 0, yanchor: "bottom", textangle: -90, text, showarrow: false, font: { size: 11, color } });
+  };
+  if (marked) {
+    for (const alert of alerts) mark(alert.opened_period, `alert: ${plain(who(alert.subgroup))}`, "#b23c00", "right");
+    for (const change of thresholdChanges()) mark(change.period, `threshold ${change.threshold}`, GREY, "left");
   }
   const range = [times[0] - half, times.at(-1) + half].map((time) => new Date(time).toISOString());
   return { shapes, annotations, xaxis: { type: "date", range, showgrid: false }, yaxis };
@@ -32,7 +38,8 @@ function drawRates() {
   const now = latestOf(rows, "value"), [base] = select("metrics", { metric, attribute, span: "baseline", subgroup: view.subgroup });
   const takeaway = now?.value == null ? `${capital(who(view.subgroup))}: ${whyNot(now?.status)}`
     : `For ${who(view.subgroup)} it was ${show(metric, now.value)} (${show(metric, now.lower)} to ${show(metric, now.upper)}) ` +
-      `${span === "period" ? "in" : "up to"} ${periodName(now.period)}` + (base?.value == null ? "." : `, against ${show(metric, base.value)} in the baseline.`);
+      `${span === "period" ? "in" : "up to"} ${periodName(now.period)}` + (base?.value == null ? "." : `, against ${show(metric, base.value)} in the baseline.`) +
+      (thresholdChanges().some(({ period }) => period > view.version.baseline[0] && period <= now.period) ? " The threshold changed in between." : "");
   element("meaning").textContent = `${capital(label(metric))}: ${DATA.metrics[metric].meaning}. Bands are 95% intervals.`;
   const traces = [...bands(rows, "period", "lower", "upper"), ...lines(rows, "period", "value")];
   return chart("rates", takeaway, traces, timeLayout(rows, percentAxis(metric)), capital(label(metric)));

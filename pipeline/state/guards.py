@@ -5,9 +5,13 @@ import json
 from datetime import date
 from typing import Any
 
+import polars as pl
+
 from ...schemas.errors import InputError
+from ...schemas.names import ALL
 from ...schemas.settings import Settings
-from ..periods import Calendar
+from ..count.counts import table
+from ..periods import BASELINE_PERIOD, Calendar
 from ..read.columns import Bands
 from ..read.units import needs_ids
 
@@ -47,7 +51,7 @@ def plan_digest(settings: Settings, bands: Bands) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def refuse_edited_threshold(old: Settings, new: Settings, versions: set[str]) -> None:
+def refuse_edited_threshold(old: Settings, new: Settings, versions: set[str], retained: bool) -> None:
     """A plain threshold that was published changes only once the user says what the change means."""
     for version in sorted(versions):
         before, after = old.scoring(version).schedule, new.scoring(version).schedule
@@ -63,7 +67,26 @@ def refuse_edited_threshold(old: Settings, new: Settings, versions: set[str]) ->
                 f"  - It applies from a date: keep `threshold = {was:g}` and add "
                 f"`threshold_changes = [{{ since = YYYY-MM-DD, threshold = {now:g} }}]`.\n"
                 f"  - It corrects the past, and all periods are to be restated: add `corrects_threshold = {was:g}`."
+                + " Some have left the source, so first put their rows back, or `fairdrift forget` them."
+                * retained
             )
+
+
+def refuse_other_source(old: Settings, new: Settings, before: pl.DataFrame, now: pl.DataFrame) -> None:
+    """Two settings files with one `name` would overwrite each other's periods, and mix the rest."""
+    if not (old.source and new.source) or (old.source.path, old.source.table) == (new.source.path, new.source.table):
+        return
+    was, is_now = (
+        dict(table(counts, "cells").filter(attribute=ALL).group_by("period").agg(pl.sum("score_sum")).collect().rows())
+        for counts in (before, now)
+    )
+    shared = (was.keys() & is_now.keys()) - {Calendar(old.periods.length).floor(BASELINE_PERIOD)}
+    if len(shared) > 1 and all(was[period] != is_now[period] for period in shared):
+        raise InputError(
+            f"`{new.name}` was last run on {' '.join(filter(None, (old.source.path, old.source.table)))}, and this "
+            f"source has other scores in all {len(shared)} periods that they share. If it is another model, give it "
+            "its own `name`. If it replaces the old source, run once with `--full`."
+        )
 
 
 def refuse_mixing(old: Settings, new: Settings, retained: list[date], versions: set[str]) -> None:

@@ -12,7 +12,7 @@ from ..count.counts import Counts, merged, together, versions_in
 from ..read.bands import Origins, baseline_edges, unbanded
 from ..read.columns import Bands
 from ..read.units import Unit, open_files
-from .guards import plan_digest, refuse_edited_threshold, refuse_mixing, same_cases
+from .guards import plan_digest, refuse_edited_threshold, refuse_mixing, refuse_other_source, same_cases
 from .history import period_digests, periods_to_retain
 from .record import PeriodRecord, State, UnitRecord
 from .store import Store
@@ -87,7 +87,7 @@ def refresh(
     unchanged = unit_counts(store, (state.units[name] for name in current))
     outdated = unit_counts(store, (record for name, record in state.units.items() if name not in current))
     before = current_counts(store, state, together([unchanged, outdated]))
-    refuse_edited_threshold(old, settings, versions_in(before))
+    refuse_edited_threshold(old, settings, versions_in(before), bool(state.retained))
 
     def count_stale() -> Iterator[pl.DataFrame]:
         for unit, counted in zip(stale, count(stale, settings, bands, as_of), strict=True):
@@ -97,6 +97,8 @@ def refresh(
             yield counted.counts
 
     fresh = together([unchanged, merged(count_stale())])
+    if not (full and keep):
+        refuse_other_source(old, settings, before, fresh)
     state.units = {unit.name: state.units[unit.name] for unit in units}
     state.outcomes_until = next((r.outcomes_until for r in state.units.values() if r.outcomes_until), None)
     retained = periods_to_retain(before, fresh, old, settings.outcomes is not None and same_cases(old, settings))
