@@ -23,8 +23,8 @@ from .store import RESTORE, Store
 def write_counts(store: Store, counts: pl.DataFrame) -> str:
     path = store.new_file()
     path.touch(mode=0o600)
-    # Through memory, so that a full disk is an OSError.
-    counts.write_parquet(data := io.BytesIO(), compression="lz4", statistics=False)
+    # Through memory, so that a full disk is an OSError. Small row groups stay in the cache, and are quicker.
+    counts.write_parquet(data := io.BytesIO(), compression="lz4", statistics=False, row_group_size=32_768)
     path.write_bytes(data.getbuffer())
     sync(path)
     return path.name
