@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
+from fairdrift.pipeline.explain.effects import psi
 from fairdrift.pipeline.simulate import Change, World
 from scipy.stats import wasserstein_distance
 
@@ -184,3 +185,14 @@ def test_explain_and_the_alert_say_the_same_thing(project):
         ("--metric", "f1"),
     ):
         assert command("explain", project.config, *wrong).status == 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_psi_puts_a_bin_that_lies_on_a_decile_in_the_higher_one(seed):
+    random = np.random.default_rng(seed)
+    base, now = random.multinomial(30, np.full(25, 0.04), (2, 50))
+    for before, after, found in zip(base, now, psi(base.astype(float), now.astype(float)), strict=True):
+        deciles = np.minimum((2 * before.cumsum() - before) // 6, 9)
+        p, q = (np.bincount(deciles, counts, 10) for counts in (before, after))
+        p, q = ((counts[p + q > 0] + 0.5) / (counts[p + q > 0] + 0.5).sum() for counts in (p, q))
+        assert found == pytest.approx(((q - p) * np.log(q / p)).sum())

@@ -287,3 +287,15 @@ def test_a_table_of_labels_is_not_taken_for_one_of_events():
         tables_of(FRAME.drop("died"), outcomes_frame=FRAME.select("id", "died"), **sections)
     deaths = tables_of(FRAME.drop("died"), outcomes_frame=FRAME.filter(died=1).select("id"), **sections)
     assert_same(deaths, tables_of(FRAME), ["metrics"])
+
+
+def test_unscored_rows_outside_a_versions_own_periods_are_in_none_of_them():
+    month = pl.col("scored_at").dt.month()
+    early = pl.int_range(pl.len()) % 2 == 0
+    frame = FRAME.with_columns(
+        release=pl.when(early).then(pl.lit("v1")).otherwise(pl.lit("v2")),
+        risk=pl.when(early, (month == 1) | (month > 3)).then(-1).otherwise("risk"),
+    )
+    coverage = tables_of(frame, columns={"version": "release"}, model={"no_score": [-1]})["coverage"]
+    rates = coverage.filter(version="v1", attribute="(all)").select("period", "no_score_rate")
+    assert rates.rows() == [(date(2023, 2, 1), 0), (date(2023, 3, 1), 0)]

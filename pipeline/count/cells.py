@@ -48,7 +48,7 @@ class CellCounter:
         rows |= {
             "outcome": codes_of(batch["outcome"], UNKNOWN),
             "flagged": self._flagged(batch, passes),
-            "band": sum(passes.values(), np.zeros(score.size, np.int8)),
+            "band": sum(passes.values(), np.zeros(score.size, np.int16)),
             "bin": grid.bin_of(score, scoring, self.level),
         }
         score_unit, square_unit = grid.sum_units(scoring)

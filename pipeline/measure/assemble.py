@@ -83,13 +83,14 @@ class _Assembly:
 
     def _rows(self, kind: str, *columns: str | pl.Expr, only: pl.Expr | bool = True) -> Columns:
         """One table's rows as arrays, with their `slice` and `position` in the timeline."""
-        wanted = pl.col("attribute").is_in(list(self.attributes))
+        wanted = pl.col("attribute").is_in(list(self.attributes)) & pl.col("period").is_in(self.timeline.starts)
         rows = table(self.counts.rows, kind).filter(wanted, only, version=self.version)
         frame = rows.select(pl.col("period", "attribute", "subgroup").to_physical(), *columns).collect()
         found = {name: _array(frame.drop_in_place(name)) for name in frame.columns}
         periods = grouped("period", found.pop("period"))
-        positions = np.searchsorted(list(map(day_number, self.timeline.starts)), periods.values)
-        found["position"] = positions.astype(np.int16).take(periods.number)
+        place = {day_number(start): position for position, start in enumerate(self.timeline.starts)}
+        positions = np.array([place.get(day, 0) for day in periods.values.tolist()], np.int16)
+        found["position"] = positions.take(periods.number)
         found["slice"] = self._slice_numbers(found.pop("attribute"), found.pop("subgroup"))
         return found
 
@@ -143,7 +144,7 @@ class _Assembly:
 
         A period that was retained before a threshold was set is not split at it. Its bins go by their mean.
         """
-        scoring, sides = self.scoring, np.zeros(passed.size, np.int8)
+        scoring, sides = self.scoring, np.zeros(passed.size, np.int16)
         unit = grid.sum_units(scoring)[0]
         for threshold in (scoring.sign * value for value in scoring.thresholds):
             unsplit = np.array([start in self.feed.retained for start in self.timeline.starts])

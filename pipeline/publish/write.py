@@ -68,10 +68,10 @@ def _insert(connection: duckdb.DuckDBPyConnection, tables: Mapping[str, pl.DataF
     filled = sorted((name for name in tables if tables[name].height), key=lambda name: -tables[name].height)
     with ExitStack() as stack:
         cursors = {name: stack.enter_context(connection.cursor()).execute("begin") for name in filled}
-        list(
-            in_threads(
-                lambda name: cursors[name].from_arrow(_Stream(tables[name])).insert_into(f"draft.main.{name}"), filled
-            )
-        )
+
+        def fill(name: str) -> None:
+            cursors[name].from_arrow(_Stream(tables[name])).insert_into(f"draft.main.{name}")
+
+        list(in_threads(fill, filled))
         for cursor in cursors.values():
             cursor.commit()

@@ -74,16 +74,14 @@ def refresh(
         record = state.units.get(unit.name)
         if full or record is None or unit.signature is None:
             return False
-        return (record.signature, record.plan) == (
-            unit.signature,
-            plan,
-        ) and record.valid_from <= as_of <= record.valid_to
+        same = record.signature == unit.signature and record.plan == plan
+        return same and record.valid_from <= as_of <= record.valid_to
 
     def save(counts: pl.DataFrame) -> str:
         return write_counts(store, counts) if keep else ""
 
-    stale, rows_read = [unit for unit in units if not is_current(unit)], []
     current = {unit.name for unit in units if is_current(unit)}
+    stale, rows_read = [unit for unit in units if unit.name not in current], []
     unchanged = unit_counts(store, (state.units[name] for name in current))
     outdated = unit_counts(store, (record for name, record in state.units.items() if name not in current))
     before = current_counts(store, state, together([unchanged, outdated]))
