@@ -53,7 +53,7 @@ def compare(cases: int, prevalence: float, shape: Shape, spread: float, scale: f
     world = World(cases, BASELINE + len(SCENARIOS), mean=mean, spread=spread, shape=shape, groups={}, seed=seed)
     world = replace(world, changes=changes)
     cube = counted(world, settings_for(world, BASELINE, round(float(expit(mean + 0.75 * spread)), 3))).cubes[0]
-    return Comparison(cube, [(period,) for period in range(BASELINE, world.periods)], slice(0, 1))
+    return Comparison(cube, [(period,) for period in range(BASELINE, world.periods)], np.array([0]))
 
 
 @quiet()
