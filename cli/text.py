@@ -6,7 +6,7 @@ import sys
 import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from ..pipeline.passage import Passage
 
@@ -28,12 +28,13 @@ def show(passages: Iterable[Passage]) -> None:
         if passage.rows:
             lines += _table([[*map(_printable, row)] for row in (passage.header, *passage.rows)])
         if lines:
-            print("\n".join(lines), end="\n\n")
+            # A reader that has had enough, such as `head`, must not change the exit status.
+            with suppress(BrokenPipeError):
+                print("\n".join(lines), end="\n\n", flush=True)
 
 
 def say(*lines: str) -> None:
     show([Passage(lines=list(lines))])
-    sys.stdout.flush()
 
 
 def _table(rows: list[list[str]]) -> list[str]:

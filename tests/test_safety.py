@@ -246,3 +246,11 @@ def test_a_table_that_breaks_its_schema_is_refused(fault):
     table_schema("metrics").validate(metrics)
     with pytest.raises(SchemaError):
         table_schema("metrics").validate(pl.concat([metrics, metrics.head(1).with_columns(**fault)]))
+
+
+def test_a_closed_pipe_does_not_hide_the_exit_status(project):
+    project.write().configure(limit=[{"metric": "tpr", "min": 0.99}])
+    words = ["run", project.config, "--direct", "--as-of", "2023-07-01", "--fail-on", "warning"]
+    with subprocess.Popen([*COMMAND, *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 3)
