@@ -67,7 +67,7 @@ def trial(
     rng, n = np.random.default_rng([seed, cases]), cases * replicates
     world = World(periods=replicates, start=date(2001, 1, 1), length="week", groups={"group": {}})
     truth = [draw(rng, n) for draw in PROFILES[profile]]
-    days = np.datetime64(world.start) + 7 * np.repeat(np.arange(replicates), cases)
+    days = np.datetime64(world.start) + np.timedelta64(7, "D") * np.repeat(np.arange(replicates), cases)
     frame = pl.concat(
         pl.DataFrame({"scored_at": days, "risk": expit(scored), "died": rng.random(n) < expit(z)}).with_columns(
             group=pl.lit(name)
