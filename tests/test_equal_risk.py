@@ -29,12 +29,13 @@ def test_calibration_matches_a_row_level_fit():
     frame = WORLD.frame().with_columns(risk=1 / (1 + (-(1.4 * (RISK / (1 - RISK)).log() + 0.2)).exp()))
     y, z = frame["died"].to_numpy(), logit(frame["risk"].to_numpy())
     metrics = simulated(WORLD, 4, frame)["metrics"]
-    slope = LogisticRegression(C=1e9, tol=1e-8).fit(z[:, None], y).coef_[0, 0]
+    # On this many rows, the default penalty is far below the tolerance.
+    slope = LogisticRegression(tol=1e-8).fit(z[:, None], y).coef_[0, 0]
     intercept = brentq(lambda a: (y - expit(z + a)).sum(), -3, 3)
     assert one(metrics, metric="calibration_slope")["value"] == pytest.approx(slope, abs=0.005)
     assert one(metrics, metric="calibration_intercept")["value"] == pytest.approx(intercept, abs=0.005)
     near = frame.filter(RISK.is_between(0.2, 0.42))
-    local = LogisticRegression(C=1e9).fit(logit(near["risk"].to_numpy())[:, None], near["died"])
+    local = LogisticRegression(tol=1e-8).fit(logit(near["risk"].to_numpy())[:, None], near["died"])
     at_threshold = local.predict_proba([[logit(0.3)]])[0, 1]
     assert one(metrics, metric="risk_at_threshold")["value"] == pytest.approx(at_threshold, abs=0.005)
 
