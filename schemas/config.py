@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from .errors import InputError, refuse
 from .metrics import FRACTIONS, IMPACT_RATIO
-from .names import ALL, suggestion
+from .names import suggestion
 from .settings import Section, Settings
 
 SettingsLike = Settings | Mapping[str, Any] | str | Path
@@ -117,7 +117,7 @@ def _conflicts(settings: Settings) -> Iterator[str]:
     for key, names, known in (
         ("reference", settings.reference, columns.grouping),
         ("bands", settings.bands, columns.labelled),
-        ("limit.attribute", [x.attribute for x in settings.limit if x.attribute], [ALL, *columns.attributes]),
+        ("limit.attribute", [x.attribute for x in settings.limit if x.attribute], list(columns.with_everyone)),
     ):
         for name in names:
             if name not in known:

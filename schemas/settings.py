@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, model_validator
 
 from .metrics import IMPACT_RATIO, METRICS, WATCHED
-from .names import AND, suggestion
+from .names import ALL, AND, suggestion
 from .scoring import Scoring
 
 
@@ -144,6 +144,11 @@ class Columns(Section):
         """Each attribute's name, with the columns that make it."""
         plain = {name: (name,) for name in self.groups}
         return plain | {AND.join(parts): tuple(parts) for parts in self.intersections}
+
+    @property
+    def with_everyone(self) -> dict[str, tuple[str, ...]]:
+        """The attributes that are counted, of which everyone is the first."""
+        return {ALL: (), **self.attributes}
 
     @property
     def grouping(self) -> list[str]:

@@ -26,7 +26,7 @@ _LONG_AGO = 12
 def feed_alerts(feed: Feed) -> Iterator[Alert]:
     """Of the model as a whole, so that a version's retirement is no collapse."""
     calendar, name, latest = feed.calendar, feed.settings.name, feed.calendar.latest_complete(feed.as_of)
-    complete = [period for period in feed.periods if period <= latest]
+    complete = feed.complete
     for episode in episodes((period, period, feed.is_invalid(period)) for period in complete):
         stretch = calendar.stretch(episode.bad[0], episode.bad[-1])
         rows = sum(feed.rows[period] for period in episode.bad)
@@ -136,8 +136,7 @@ class SliceChecks:
         """A version that came after the baseline, for as long as it is in use."""
         cube, line = self.cube, self.line
         used = {line.starts[position] for position in line.window(line.after)}
-        complete = [period for period in line.feed.periods if line.calendar.end(period) <= line.feed.as_of]
-        for episode in episodes((p, p, None if line.feed.is_invalid(p) else p in used) for p in complete):
+        for episode in episodes((p, p, None if line.feed.is_invalid(p) else p in used) for p in line.feed.complete):
             message = (
                 f"Version {cube.version} has no valid rows in the baseline, so no change in it can be detected. "
                 f"Give it its own `baseline` under [versions.{json.dumps(cube.version, ensure_ascii=False)}]."

@@ -67,7 +67,7 @@ class CellCounter:
         self.margins.add(self._keys(batch), self.labels)
 
     def _keys(self, batch: pl.DataFrame) -> Columns:
-        day = batch["day"].to_physical().to_numpy()
+        day = codes_of(batch["day"])
         first, last = (self.calendar.index(numbered_day(end)) for end in (day.min(), day.max()))
         keys = {"period": np.full(day.size, first, np.int32)}
         if last > first:
@@ -91,7 +91,7 @@ class CellCounter:
             return batch["decision"].to_numpy()
         flagged = passes[self.scoring.schedule[0][1]]
         for since, threshold in self.scoring.schedule[1:]:
-            flagged = np.where(batch["day"].to_physical().to_numpy() >= day_number(since), passes[threshold], flagged)
+            flagged = np.where(codes_of(batch["day"]) >= day_number(since), passes[threshold], flagged)
         return flagged
 
     def _wait(self, rows: Columns) -> None:

@@ -55,9 +55,9 @@ def table(counts: pl.DataFrame, name: str) -> pl.LazyFrame:
     return counts.lazy().filter(pl.col("table") == name)
 
 
-def totals(rows: pl.LazyFrame, *keys: str) -> list[tuple[Any, ...]]:
-    """Each combination of the keys, followed by its cases."""
-    return rows.group_by(keys).agg(pl.col("n").sum()).collect().rows()
+def totals(rows: pl.LazyFrame, *keys: str, of: str = "n") -> list[tuple[Any, ...]]:
+    """Each combination of the keys, followed by its cases, or by another of the sums."""
+    return rows.group_by(keys).agg(pl.col(of).sum()).collect().rows()
 
 
 def versions_in(counts: pl.DataFrame) -> set[str]:

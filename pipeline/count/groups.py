@@ -102,7 +102,7 @@ def grouped(name: str, values: Array) -> Groups:
         return Groups(number, ({name: np.arange(low, high + 1, dtype=values.dtype)},))
     # Far-apart values, such as the bins of a discrete score, still differ without their low bits.
     ordered = np.sort(values)
-    distinct = np.append(ordered[0], ordered[1:][ordered[1:] != ordered[:-1]])
+    distinct = ordered[runs(ordered)[0]]
     shift = int(np.diff(distinct).min()).bit_length() - 1
     if (high - low) >> shift >= _room(values.size):
         return Groups(np.searchsorted(distinct, values), ({name: distinct},))

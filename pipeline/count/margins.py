@@ -27,7 +27,7 @@ class Margins:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.attributes = {ALL: (), **settings.columns.attributes}
+        self.attributes = settings.columns.with_everyone
         self.slices: dict[tuple[str, str], int] = {}
         self.subgroups: dict[str, set[str]] = defaultdict(set)
         # By table, attribute and any other attribute or column, since few enough slices sum without sorting.

@@ -51,7 +51,7 @@ class _Assembly:
     def __init__(self, counts: Counts, version: str, feed: Feed, labels: Labels) -> None:
         self.counts, self.version, self.feed, self.labels = counts, version, feed, labels
         self.settings, self.scoring = feed.settings, feed.settings.scoring(version)
-        self.attributes = {ALL: (), **self.settings.columns.attributes}
+        self.attributes = self.settings.columns.with_everyone
         present = counts.brief.filter(pl.col("table").is_in(["cells", "unscored"]), version=version)
         with_cases: set[date] = set(present.filter(table="cells")["period"])
         valid = [period for period in feed.periods if not feed.is_invalid(period)]

@@ -42,10 +42,8 @@ class FineCells:
 
     def dense(self, rows: Array, sums: int = 3) -> list[Array]:
         """Some slices' cases, then score sums and square sums, each by [slice, class, period, fine bin]."""
-        runs, shape = (
-            [self.order[self.starts[row] : self.starts[row + 1]] for row in rows],
-            (len(rows), *self.shape[1:]),
-        )
+        runs = [self.order[self.starts[row] : self.starts[row + 1]] for row in rows]
+        shape = (len(rows), *self.shape[1:])
         cells, slices = np.concatenate(runs), np.repeat(np.arange(len(rows)), list(map(len, runs)))
         place = flat_index(shape, (slices, *(part.take(cells) for part in self.place[1:])))
         return [summed(shape, place, self.sums[k].take(cells), self.units[k]) for k in range(sums)]

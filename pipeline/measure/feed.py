@@ -51,6 +51,11 @@ class Feed:
         return sorted(self.rows.keys() - {self.external})
 
     @property
+    def complete(self) -> list[date]:
+        """The periods with rows that have ended."""
+        return [period for period in self.periods if self.calendar.end(period) <= self.as_of]
+
+    @property
     def total(self) -> int:
         return sum(self.rows.values()) + self.invalid_rows(None)
 

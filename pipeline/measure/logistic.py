@@ -60,7 +60,7 @@ def fit_logistic(
         mean_offset = 0 if offset is None else n @ offset / np.maximum(cases, 1e-9)
         beta[:, 0] = np.log((positives + 0.5) / (cases - positives + 0.5)) - mean_offset
         if terms > 1 and design.ndim == 2:
-            # The discriminant's line is near the answer, and saves about a third of the steps.
+            # The discriminant's line is near the answer, so fewer steps are needed.
             x, negatives = design[:, 1], cases - positives
             high, low = share(y @ x, positives), share((n - y) @ x, negatives)
             within = share(n @ x**2 - positives * high**2 - negatives * low**2, cases)

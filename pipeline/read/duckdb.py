@@ -64,7 +64,7 @@ def _table(
 
 
 def _labels(rows: duckdb.DuckDBPyRelation, name: str) -> list[str]:
-    """A text column's values, if they are few. Passing their codes on takes a tenth of the time of passing the text."""
+    """A text column's values, if they are few. Passing their codes on is several times as quick as passing the text."""
     # A column's own collation could take two spellings for one.
     distinct = rows.filter(f"{quote(name)} is not null").project(f'{quote(name)} collate "binary"').distinct()
     try:

@@ -10,7 +10,7 @@ import polars as pl
 from ...schemas.errors import InputError
 from ...schemas.names import ALL
 from ...schemas.settings import Settings
-from ..count.counts import table
+from ..count.counts import table, totals
 from ..periods import BASELINE_PERIOD, Calendar
 from ..read.columns import Bands
 from ..read.units import needs_ids
@@ -77,8 +77,7 @@ def refuse_other_source(old: Settings, new: Settings, before: pl.DataFrame, now:
     if not (old.source and new.source) or (old.source.path, old.source.table) == (new.source.path, new.source.table):
         return
     was, is_now = (
-        dict(table(counts, "cells").filter(attribute=ALL).group_by("period").agg(pl.sum("score_sum")).collect().rows())
-        for counts in (before, now)
+        dict(totals(table(counts, "cells").filter(attribute=ALL), "period", of="score_sum")) for counts in (before, now)
     )
     shared = (was.keys() & is_now.keys()) - {Calendar(old.periods.length).floor(BASELINE_PERIOD)}
     if len(shared) > 1 and all(was[period] != is_now[period] for period in shared):
