@@ -10,7 +10,7 @@ from typing import Any
 
 import duckdb
 import polars as pl
-from fairdrift.pipeline.simulate import Change, World
+from fairdrift.pipeline.simulate.world import Change, World
 
 from .studies.common import settings_for
 

@@ -7,7 +7,7 @@ some of `peers`, `scale`, `wide` and `commands` to run only those parts.
 import sys
 import time
 
-from fairdrift.pipeline.simulate import World
+from fairdrift.pipeline.simulate.world import World
 
 from .data import EVEN, JOINED, LARGE, MEDIUM, SMALL, TENTH, WEEKLY, WIDE, DataSet
 from .processes import ROOT, Process, Timing, ours, prefect_server, python_with, timed

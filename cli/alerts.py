@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from cyclopts import App
 
-from ..pipeline.passage import Passage
-from ..pipeline.periods import day_of
+from ..pipeline.present.passage import Passage
 from ..schemas.errors import InputError
+from ..schemas.periods import day_of
 from . import text
 
 if TYPE_CHECKING:
@@ -127,7 +127,7 @@ def ack(config: Path, alert_id: str, /, *, by: str | None = None, note: str | No
     json
         Print JSON.
     """
-    from ..pipeline.actions import editing_log
+    from ..pipeline.state.actions import editing_log
 
     with editing_log(_settings(config)) as log:
         alert = log.acknowledge(alert_id, by, note)
@@ -167,7 +167,7 @@ def silence(
     """
     if (until is None) == (days is None) or not 0 <= (days or 0) <= 3650:
         raise InputError("A silence must expire: give either `--until`, or `--days` from 0 to 3650.")
-    from ..pipeline.actions import editing_log
+    from ..pipeline.state.actions import editing_log
 
     end = day_of(until, "--until") if until else date.today() + timedelta(days=days or 0)
     with editing_log(_settings(config)) as log:

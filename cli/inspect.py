@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
-from ..pipeline.periods import day_of
 from ..schemas.errors import InputError
+from ..schemas.periods import day_of
 from .text import say, show
 
 
@@ -38,14 +38,14 @@ def explain(
     model_version
         By default, the version with the latest data.
     """
-    from ..pipeline.arrays import quiet
-    from ..pipeline.explain import narrative
+    from ..pipeline.present import narrative
     from ..pipeline.state.stored import stored_cube
+    from ..pipeline.stats.arrays import allow_nan
     from ..schemas.config import load_settings
 
     cube = stored_cube(load_settings(config), model_version)
     chosen = narrative.find_span(cube, day_of(period, "--period") if period else None, span)
-    with quiet():
+    with allow_nan():
         show(narrative.explain(cube, narrative.find_slice(cube, attribute, subgroup), chosen, metric))
 
 
@@ -76,13 +76,13 @@ def whatif(
     model_version
         By default, the version with the latest data.
     """
-    from ..pipeline.arrays import quiet
-    from ..pipeline.measure.whatif import WhatIf, default_attribute
+    from ..pipeline.advise.whatif import WhatIf, default_attribute
     from ..pipeline.state.stored import stored_cube
+    from ..pipeline.stats.arrays import allow_nan
     from ..schemas.config import load_settings
 
     cube = stored_cube(load_settings(config), model_version)
-    with quiet():
+    with allow_nan():
         study = WhatIf(cube, attribute or default_attribute(cube), baseline)
         show(
             [

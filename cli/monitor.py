@@ -7,10 +7,10 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from ..pipeline.passage import Passage, counted
-from ..pipeline.periods import Calendar, day_of
+from ..pipeline.present.passage import Passage, counted
 from ..schemas.errors import FairdriftError, InputError
 from ..schemas.names import reaches
+from ..schemas.periods import Calendar, day_of
 from .text import progress, say, show
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def run(
     for job in result.jobs:
         show(job.summary.passages())
         if gone := job.refreshed.newly_retained:
-            stretch = job.analysis.feed.calendar.stretch(gone[0], gone[-1])
+            stretch = job.analysis.ledger.calendar.stretch(gone[0], gone[-1])
             say(
                 f"The source no longer holds all of {stretch}, so the earlier "
                 "counts are retained. `fairdrift forget` drops them."
@@ -103,17 +103,17 @@ def check(config: Path, /, *, as_of: str | None = None) -> None:
     as_of
         Leave out rows dated on or after this day. By default, today.
     """
+    from ..pipeline.present.summary import set_aside_lines
     from ..pipeline.run import Runner, check
-    from ..pipeline.summary import set_aside_lines
 
     with progress() as tell:
         job = check(config, day_of(as_of, "--as-of") if as_of else None, Runner(tell))
-    feed, settings = job.analysis.feed, job.settings
-    name, final = feed.calendar.name, feed.last_final
+    ledger, settings = job.analysis.ledger, job.settings
+    name, final = ledger.calendar.name, ledger.last_final
     lines = [
         (
-            f"{counted(feed.total, 'row')} in {counted(len(feed.periods), 'period')}, "
-            f"{feed.calendar.stretch(feed.periods[0], feed.periods[-1])}."
+            f"{counted(ledger.total, 'row')} in {counted(len(ledger.periods), 'period')}, "
+            f"{ledger.calendar.stretch(ledger.periods[0], ledger.periods[-1])}."
         ),
         f"Outcomes are final through {name(final)}." if final else "No period's outcomes are final yet.",
     ]
@@ -123,10 +123,10 @@ def check(config: Path, /, *, as_of: str | None = None) -> None:
             f"{attribute}: {counted(rows.size, 'subgroup')}, with the reference "
             f"{cube.slices[cube.reference[rows[0]]].subgroup}."
         )
-    lines += set_aside_lines(sum(map(Counter, feed.failures.values()), Counter()))
+    lines += set_aside_lines(sum(map(Counter, ledger.failures.values()), Counter()))
     for what, periods in (
-        ("Invalid", filter(feed.is_invalid, feed.periods)),
-        ("Retained from earlier runs, and counted above", sorted(feed.retained)),
+        ("Invalid", filter(ledger.is_invalid, ledger.periods)),
+        ("Retained from earlier runs, and counted above", sorted(ledger.retained)),
         ("A run would restate", job.refreshed.restated),
     ):
         if names := ", ".join(map(name, periods)):
@@ -177,7 +177,7 @@ def forget(config: Path, /, *, period: str | None = None, before: str | None = N
     """
     if (period is None) == (before is None):
         raise InputError("Give either `--period` or `--before`.")
-    from ..pipeline.actions import forget
+    from ..pipeline.state.actions import forget
     from ..schemas.config import load_settings
 
     day = day_of(period or before or "", "--period" if period else "--before")

@@ -6,7 +6,7 @@ from datetime import date
 from pathlib import Path
 from typing import Literal
 
-from ..pipeline.passage import Passage
+from ..pipeline.present.passage import Passage
 from ..schemas.errors import InputError
 from .monitor import run
 from .text import say, show
@@ -22,7 +22,7 @@ def demo(folder: Path = Path("fairdrift-demo"), /, *, direct: bool = False) -> i
     direct
         Run without Prefect.
     """
-    from ..pipeline.demo import write_demo
+    from ..pipeline.simulate.demo import write_demo
 
     config = write_demo(folder, date.today())
     status = run(config, direct=direct)
@@ -77,7 +77,7 @@ def init(
     date_format
         How dates held as text are written, if not in ISO form.
     """
-    from ..pipeline.propose import propose
+    from ..pipeline.advise.propose import propose
     from ..schemas.settings import Source
 
     if output.exists():

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from ..pipeline.passage import Passage
+from ..pipeline.present.passage import Passage
 
 # Where progress goes to a log, a quick run writes none, and a long one a line this often.
 _QUIET_SECONDS = 10

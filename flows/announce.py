@@ -5,9 +5,9 @@ import re
 from prefect.artifacts import create_markdown_artifact
 from prefect.events import emit_event
 
+from ..pipeline.alert.delivery import News, Receiver
 from ..pipeline.job import Job
-from ..pipeline.notify import News, Receiver
-from ..pipeline.passage import Passage
+from ..pipeline.present.passage import Passage
 from ..pipeline.state.store import folder_name
 
 

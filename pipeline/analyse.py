@@ -16,30 +16,30 @@ from .alert.limits import limit_alerts
 from .alert.log import AlertLog, in_order
 from .alert.record import Alert
 from .alert.standing import standing_alerts
-from .arrays import quiet
-from .explain.tables import explanation_tables
-from .measure.blocks import Block, table_of
-from .measure.cube import Cube
-from .measure.curves import curves_table
-from .measure.feed import Feed, data_quality
-from .measure.figures import Figures, measure
-from .measure.layout import Layout
-from .measure.tables import coverage_table, gaps_table, metrics_table, version_costs
-from .threads import in_threads
+from .cube.cube import Cube
+from .cube.figures import Figures, measure
+from .cube.ledger import PeriodLedger, data_quality
+from .stats.arrays import allow_nan
+from .system.threads import in_threads
+from .tables.blocks import Block, table_of
+from .tables.curves import curves_table
+from .tables.drift import explanation_tables
+from .tables.metrics import coverage_table, gaps_table, metrics_table, version_costs
+from .tables.rows import TableRows
 
 
 @dataclass
 class Analysis:
-    feed: Feed
+    ledger: PeriodLedger
     cubes: list[Cube]
     blocks: dict[str, list[Block]] = field(default_factory=lambda: defaultdict(list))
     records: dict[str, list[dict[str, object]]] = field(default_factory=dict)
-    _measured: list[tuple[Layout, Figures]] = field(default_factory=list)
+    _measured: list[tuple[TableRows, Figures]] = field(default_factory=list)
 
-    @quiet()
+    @allow_nan()
     def measure(self) -> None:
         for cube in self.cubes:
-            layout = Layout(cube, cube.timeline.spans, also=cube.timeline.compared_spans)
+            layout = TableRows(cube, cube.timeline.spans, also=cube.timeline.compared_spans)
             figures = measure(cube, layout.windows)
             self._measured.append((layout, figures))
             tables = {
@@ -50,17 +50,17 @@ class Analysis:
             for name, blocks in zip(tables, in_threads(list, list(tables.values())), strict=True):
                 self.blocks[name] += blocks
             self.blocks["coverage"].append(coverage_table(cube))
-        self.records = {"version_costs": list(version_costs(self.cubes)), "data_quality": data_quality(self.feed)}
+        self.records = {"version_costs": list(version_costs(self.cubes)), "data_quality": data_quality(self.ledger)}
 
-    @quiet()
+    @allow_nan()
     def explain(self) -> None:
         for layout, figures in self._measured:
             for name, blocks in explanation_tables(layout.cube, figures).items():
                 self.blocks[name] += blocks
 
-    @quiet()
+    @allow_nan()
     def alert(self, log: AlertLog) -> None:
-        found: list[Alert] = list(feed_alerts(self.feed))
+        found: list[Alert] = list(feed_alerts(self.ledger))
         judged: set[tuple[str, date]] = set()
         for layout, figures in self._measured:
             cube, line = layout.cube, layout.cube.timeline
@@ -72,11 +72,11 @@ class Analysis:
                 self.blocks["detectable"] += detectable_table(replay.detector(line.cut(line.window(line.usable))))
             judged |= {(cube.version, line.starts[position]) for position in line.window(line.usable)}
         found.sort(key=lambda alert: (alert.opened_period, alert.subject))
-        log.update(found, judged, self.feed.calendar.latest_complete(self.feed.as_of))
+        log.update(found, judged, self.ledger.calendar.latest_complete(self.ledger.as_of))
 
     def tables(self, log: AlertLog, runs: list[dict[str, object]]) -> Tables:
         tables = {name: from_records(name, records) for name, records in {**self.records, "runs": runs}.items()}
-        tables |= log_tables(self.feed.settings.name, log)
+        tables |= log_tables(self.ledger.settings.name, log)
         tables |= {name: table_of(name, self.blocks.pop(name, [])) for name in TABLES if name not in tables}
         return Tables({name: tables[name] for name in TABLES})
 

@@ -8,12 +8,12 @@ import polars as pl
 from ..schemas.config import SettingsLike, load_settings
 from ..schemas.errors import InputError
 from ..schemas.frames import Tables, plain
+from ..schemas.periods import day_of
 from ..schemas.settings import Settings, Source
 from .analyse import Analysis
 from .count.counter import count_rows
 from .count.counts import Counts, together
 from .job import record_run
-from .periods import day_of
 from .read.columns import expected_names
 from .read.files import list_files
 from .read.scan import what_failed

@@ -11,22 +11,22 @@ from ..schemas.errors import InputError
 from ..schemas.frames import Tables
 from ..schemas.published import validate_tables
 from ..schemas.settings import Settings
+from .alert.delivery import Receiver
 from .alert.log import utc_now
 from .analyse import Analysis
-from .database import literal
-from .notify import Receiver
+from .present.summary import Summary
 from .publish.output import DATABASE, published
 from .read.units import find_units
 from .state.record import RunRecord, State
 from .state.refresh import CountUnits, Refreshed, refresh
 from .state.store import RESTORE, Store
 from .state.stored import assemble
-from .summary import Summary
+from .system.database import literal
 
 
 def record_run(state: State, analysis: Analysis, rows_read: int, restated: list[date]) -> Tables:
     """Add the run to the state, and give all of the model's tables, validated."""
-    feed, settings = analysis.feed, analysis.feed.settings
+    ledger, settings = analysis.ledger, analysis.ledger.settings
     # A path can name a person's folder or a bucket, and the tables travel further than the settings do.
     shown = settings.model_dump(mode="json", exclude_defaults=True, exclude={"output", "export"})
     for section in ("source", "outcomes", "baseline_source"):
@@ -37,13 +37,13 @@ def record_run(state: State, analysis: Analysis, rows_read: int, restated: list[
         RunRecord(
             run=len(state.runs) + 1,
             run_at=utc_now(),
-            as_of=feed.as_of,
+            as_of=ledger.as_of,
             product_version=version("fairdrift"),
             settings=json.dumps(shown),
             rows_read=rows_read,
-            last_final_period=feed.last_final,
-            periods_restated=",".join(str(period) for period in restated if period != feed.external) or None,
-            periods_retained=",".join(map(str, sorted(feed.retained))) or None,
+            last_final_period=ledger.last_final,
+            periods_restated=",".join(str(period) for period in restated if period != ledger.external) or None,
+            periods_retained=",".join(map(str, sorted(ledger.retained))) or None,
         )
     )
     tables = analysis.tables(state.log, [{"model": settings.name, **run.model_dump()} for run in state.runs])
@@ -100,7 +100,7 @@ class Job:
             actions = connection.sql(
                 f"select recorded_at from alert_history where {own} and actor is not null"
             ).fetchall()
-        rows = self.analysis.feed.rows
+        rows = self.analysis.ledger.rows
         lost = sorted(
             period for period, total in periods if rows.get(period, 0) < total and period not in state.forgotten
         )
@@ -135,7 +135,7 @@ class Job:
 
     def release(self) -> None:
         """Let go of the arrays, so that many models in one command need no more memory than their tables."""
-        self.analysis = Analysis(self.analysis.feed, [])
+        self.analysis = Analysis(self.analysis.ledger, [])
 
     def deliver(self, receivers: list[Receiver]) -> list[str]:
         """Tell each receiver its news, and record that only once it has been told."""

@@ -13,7 +13,7 @@ from ..schemas.config import SettingsLike, load_settings
 from ..schemas.errors import DeliveryError, FairdriftError, InputError, safe_message
 from ..schemas.frames import Tables, plain
 from ..schemas.settings import Settings
-from . import notify
+from .alert import delivery
 from .count.counter import Counted, count_unit
 from .job import Job
 from .publish import output
@@ -21,7 +21,7 @@ from .publish.archive import archive, results_digest
 from .publish.export import export
 from .read.columns import Bands
 from .read.units import Unit
-from .threads import in_threads
+from .system.threads import in_threads
 
 T = TypeVar("T")
 
@@ -32,7 +32,7 @@ class Runner:
 
     progress: Callable[[str], None] = lambda doing: None
     # Besides those of the settings.
-    receivers: list[notify.Receiver] = field(default_factory=list)
+    receivers: list[delivery.Receiver] = field(default_factory=list)
 
     def step(self, stage: str, subject: str, work: Callable[[], T]) -> T:
         self.progress(f"{subject}: {stage}")
@@ -128,7 +128,7 @@ def _run_into(folder: Path, jobs: list[Job], runner: Runner, result: Result) -> 
                 published = ready
         result.jobs += published
         for job in published:
-            if receivers := [*notify.receivers(job.settings), *runner.receivers]:
+            if receivers := [*delivery.receivers(job.settings), *runner.receivers]:
                 with _noting(result, []):
                     runner.step("notify", job.settings.name, partial(_deliver, job, receivers))
         targets = {target: job.settings for job in published for target in job.settings.export}
@@ -148,7 +148,7 @@ def _publish(publisher: output.Publisher, jobs: list[Job]) -> None:
         job.summary = summaries[job.settings.name]
 
 
-def _deliver(job: Job, receivers: list[notify.Receiver]) -> None:
+def _deliver(job: Job, receivers: list[delivery.Receiver]) -> None:
     if problems := job.deliver(receivers):
         raise DeliveryError(" ".join(problems))
 
@@ -162,4 +162,6 @@ def _noting(result: Result, jobs: Iterable[Job], kind: type[FairdriftError] | No
         result.failures.append(kind(str(error)) if kind and isinstance(error, FairdriftError) else error)
         for job in jobs:
             for receiver in job.settings.notify:
-                notify.send(receiver, f"fairdrift {job.settings.name}: the run failed", safe_message(error), "failure")
+                delivery.send(
+                    receiver, f"fairdrift {job.settings.name}: the run failed", safe_message(error), "failure"
+                )

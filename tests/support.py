@@ -15,7 +15,7 @@ import polars as pl
 import pytest
 from fairdrift.cli.app import main
 from fairdrift.pipeline import evaluate
-from fairdrift.pipeline.simulate import GROUPS, World
+from fairdrift.pipeline.simulate.world import GROUPS, World
 from fairdrift.schemas.tables import TABLES
 from polars.testing import assert_frame_equal
 

@@ -5,8 +5,8 @@ from datetime import date
 
 import polars as pl
 import pytest
-from fairdrift.pipeline.demo import write_demo
-from fairdrift.pipeline.simulate import Change, World
+from fairdrift.pipeline.simulate.demo import write_demo
+from fairdrift.pipeline.simulate.world import Change, World
 
 from benchmarks.studies.alerts import false_alerts, power_at_published_size
 

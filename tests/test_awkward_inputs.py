@@ -9,7 +9,7 @@ import duckdb
 import polars as pl
 import pytest
 from fairdrift.pipeline.read.values import Field, read_time
-from fairdrift.pipeline.simulate import Change, World
+from fairdrift.pipeline.simulate.world import Change, World
 from fairdrift.schemas.errors import InputError
 from fairdrift.schemas.settings import Source
 

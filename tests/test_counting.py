@@ -9,7 +9,7 @@ import pytest
 from fairdrift.pipeline.count import cells, counter, margins
 from fairdrift.pipeline.count.groups import grouped_by
 from fairdrift.pipeline.read import cases
-from fairdrift.pipeline.simulate import World
+from fairdrift.pipeline.simulate.world import World
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -14,7 +14,7 @@ import openpyxl
 import polars as pl
 import psycopg
 import pytest
-from fairdrift.pipeline.simulate import Change
+from fairdrift.pipeline.simulate.world import Change
 from fairdrift.schemas.tables import TABLES
 from fairdrift.sql import views
 

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import polars as pl
 import pytest
 from aiosmtpd.controller import Controller
-from fairdrift.pipeline.simulate import Change, World
+from fairdrift.pipeline.simulate.world import Change, World
 
 from .support import SEX, command, free_port, month
 

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
-from fairdrift.pipeline.simulate import Change, World
+from fairdrift.pipeline.simulate.world import Change, World
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression

@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
-from fairdrift.pipeline.explain.effects import psi
-from fairdrift.pipeline.simulate import Change, World
+from fairdrift.pipeline.simulate.world import Change, World
+from fairdrift.pipeline.stats.effects import psi
 from scipy.stats import wasserstein_distance
 
 from benchmarks.studies.causes import SCENARIOS, SINGLE, causes

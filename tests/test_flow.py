@@ -14,7 +14,7 @@ from datetime import date
 import httpx
 import polars as pl
 import pytest
-from fairdrift.pipeline.simulate import Change
+from fairdrift.pipeline.simulate.world import Change
 
 from .support import AS_OF, COMMAND, SMALL, Project, assert_same, free_port, tables_of
 

@@ -12,7 +12,7 @@ import duckdb
 import polars as pl
 import pytest
 from fairdrift.pipeline import job
-from fairdrift.pipeline.simulate import Change
+from fairdrift.pipeline.simulate.world import Change
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -6,9 +6,9 @@ from datetime import date
 import numpy as np
 import polars as pl
 import pytest
-from fairdrift.pipeline import special as ours
-from fairdrift.pipeline.measure.intervals import difference, ratio, wilson
-from fairdrift.pipeline.simulate import World
+from fairdrift.pipeline.simulate.world import World
+from fairdrift.pipeline.stats import special as ours
+from fairdrift.pipeline.stats.intervals import difference, ratio, wilson
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats

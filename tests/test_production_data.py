@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 from fairdrift.pipeline.read import cases
-from fairdrift.pipeline.simulate import World
+from fairdrift.pipeline.simulate.world import World
 from fairdrift.schemas.errors import InputError
 
 from .support import (

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 import pytest
 from fairdrift.pipeline.publish import write
-from fairdrift.pipeline.simulate import World
+from fairdrift.pipeline.simulate.world import World
 from fairdrift.schemas.published import table_schema
 from pandera.errors import SchemaError
 

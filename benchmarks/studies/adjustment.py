@@ -6,10 +6,10 @@ from itertools import product
 
 import numpy as np
 import polars as pl
-from fairdrift.pipeline.arrays import Array, quiet
-from fairdrift.pipeline.measure.figures import measure
-from fairdrift.pipeline.measure.timeline import Windows
-from fairdrift.pipeline.simulate import World
+from fairdrift.pipeline.cube.figures import measure
+from fairdrift.pipeline.cube.timeline import Windows
+from fairdrift.pipeline.simulate.world import World
+from fairdrift.pipeline.stats.arrays import Array, allow_nan
 from fairdrift.schemas.metrics import ADJUSTED
 from fairdrift.schemas.names import Status
 from scipy.optimize import brentq
@@ -78,7 +78,7 @@ def trial(
     for estimator in estimators:
         settings = settings_for(world, 6, THRESHOLD, reference={"group": "a"}, adjustment={"estimator": estimator})
         cube = counted(world, settings, frame).cubes[0]
-        with quiet():
+        with allow_nan():
             figures = measure(cube, Windows(span for span in cube.timeline.spans if span.span == "period"))
         for name, figure in figures.from_model.items():
             own = figure[2]

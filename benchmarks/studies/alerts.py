@@ -8,10 +8,10 @@ import numpy as np
 from fairdrift.pipeline.alert.detect import Detector
 from fairdrift.pipeline.alert.detectable import detectable_table
 from fairdrift.pipeline.alert.incidents import Incident, Replay
-from fairdrift.pipeline.arrays import quiet
-from fairdrift.pipeline.measure.blocks import table_of
-from fairdrift.pipeline.measure.cube import Cube, Slice
-from fairdrift.pipeline.simulate import Change, Story, World
+from fairdrift.pipeline.cube.cube import Cube, Slice
+from fairdrift.pipeline.simulate.world import Change, Story, World
+from fairdrift.pipeline.stats.arrays import allow_nan
+from fairdrift.pipeline.tables.blocks import table_of
 from fairdrift.schemas.metrics import WATCHED
 from scipy.optimize import brentq
 from scipy.special import expit, logit
@@ -25,7 +25,7 @@ CROSSED = {"intersections": [["sex", "race"]]}
 HOSPITAL = World(2500, mean=-3.0)
 
 
-@quiet()
+@allow_nan()
 def replay(
     world: World, baseline: int, threshold: float = 0.3, columns: dict[str, Any] | None = None
 ) -> tuple[Cube, list[Incident]]:
@@ -56,7 +56,7 @@ def detection(world: World, change: Change, threshold: float) -> tuple[float, bo
     return max(month[right[0].opened] - change.start + 1, 1), len(since) == 1, resolved
 
 
-@quiet()
+@allow_nan()
 def power_at_published_size(subgroup: str, metric: str, seed: int) -> tuple[float, bool, bool]:
     """Make the change that `detectable` states for three months: is its own test passed, and any alert opened?"""
     world, where = replace(HOSPITAL, periods=9, seed=seed), {"race": subgroup}

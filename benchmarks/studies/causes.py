@@ -5,11 +5,11 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
-from fairdrift.pipeline.arrays import quiet
-from fairdrift.pipeline.explain.causes import VERDICTS
-from fairdrift.pipeline.explain.comparison import Comparison
-from fairdrift.pipeline.measure.rates import rate_of
-from fairdrift.pipeline.simulate import Change, Shape, Story, World
+from fairdrift.pipeline.cube.comparison import Comparison
+from fairdrift.pipeline.simulate.world import Change, Shape, Story, World
+from fairdrift.pipeline.stats.arrays import allow_nan
+from fairdrift.pipeline.stats.causes import VERDICTS
+from fairdrift.pipeline.stats.rates import rate_of
 from fairdrift.schemas.metrics import ESTIMATED
 from fairdrift.schemas.names import CAUSES
 from scipy.special import expit
@@ -56,13 +56,13 @@ def compare(cases: int, prevalence: float, shape: Shape, spread: float, scale: f
     return Comparison(cube, [(period,) for period in range(BASELINE, world.periods)], np.array([0]))
 
 
-@quiet()
+@allow_nan()
 def causes(*setting: object) -> dict[str, str]:
     verdicts = compare(*setting).finding.verdict[0]
     return {name: VERDICTS[verdict][0] for name, verdict in zip(SCENARIOS, verdicts, strict=True)}
 
 
-@quiet()
+@allow_nan()
 def estimate_errors(*setting: object) -> np.ndarray:
     """By [assumption, metric, scenario]: the estimate less what the outcomes then showed."""
     comparison = compare(*setting)

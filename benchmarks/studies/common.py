@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 from fairdrift.pipeline.analyse import Analysis
 from fairdrift.pipeline.in_memory import count_frame
-from fairdrift.pipeline.periods import Calendar
-from fairdrift.pipeline.simulate import Shape, World, standard_draw
+from fairdrift.pipeline.simulate.world import Shape, World, standard_draw
 from fairdrift.schemas.config import load_settings
+from fairdrift.schemas.periods import Calendar
 from scipy.optimize import brentq
 from scipy.special import expit
 

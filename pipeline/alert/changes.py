@@ -3,11 +3,11 @@
 import numpy as np
 
 from ...schemas.metrics import METRICS, WATCHED
-from ..explain.causes import LOST_INPUT
-from ..explain.sentences import Account, account_for, capital, gap_moved, moved
-from ..measure.cube import EVERYONE, Cube
-from ..measure.privacy import withheld
-from ..measure.timeline import Window
+from ..cube.cube import EVERYONE, Cube
+from ..cube.timeline import Window
+from ..present.sentences import Account, account_for, capital, gap_moved, moved
+from ..stats.causes import LOST_INPUT
+from ..tables.privacy import withheld
 from .incidents import Incident, Replay
 from .record import Alert
 

@@ -7,11 +7,11 @@ from statistics import median
 
 import numpy as np
 
-from ..arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, normalised
-from ..measure.cube import EVERYONE, Cube
-from ..measure.feed import Feed
-from ..measure.privacy import withheld
-from ..measure.sample import total
+from ..cube.cube import EVERYONE, Cube
+from ..cube.ledger import PeriodLedger
+from ..stats.arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, normalised
+from ..stats.sample import total
+from ..tables.privacy import withheld
 from .record import Alert, episodes
 
 # Each rule needs this many standard errors as well as its size, so that small counts do not trip it.
@@ -23,29 +23,29 @@ _EXPECTED_CASES = 10
 _LONG_AGO = 12
 
 
-def feed_alerts(feed: Feed) -> Iterator[Alert]:
+def feed_alerts(ledger: PeriodLedger) -> Iterator[Alert]:
     """Of the model as a whole, so that a version's retirement is no collapse."""
-    calendar, name, latest = feed.calendar, feed.settings.name, feed.calendar.latest_complete(feed.as_of)
-    complete = feed.complete
-    for episode in episodes((period, period, feed.is_invalid(period)) for period in complete):
+    calendar, name, latest = ledger.calendar, ledger.settings.name, ledger.calendar.latest_complete(ledger.as_of)
+    complete = ledger.complete
+    for episode in episodes((period, period, ledger.is_invalid(period)) for period in complete):
         stretch = calendar.stretch(episode.bad[0], episode.bad[-1])
-        rows = sum(feed.rows[period] for period in episode.bad)
+        rows = sum(ledger.rows[period] for period in episode.bad)
         message = (
             f"Too many rows are invalid in {stretch}, so no figure uses them. "
-            f"Of {rows:,} rows: {feed.faults(list(episode.bad))}"
+            f"Of {rows:,} rows: {ledger.faults(list(episode.bad))}"
         )
         yield Alert(name, "data", "invalid_rows", message, **episode.dates())
-    if complete and feed.is_invalid(None):
-        message = f"Too many rows belong to no period. Of {feed.total:,} rows: {feed.faults([None])}"
+    if complete and ledger.is_invalid(None):
+        message = f"Too many rows belong to no period. Of {ledger.total:,} rows: {ledger.faults([None])}"
         yield Alert(name, "data", "undated_rows", message, complete[-1], complete[0], complete[-1])
-    yield from _volume_alerts(feed, latest)
-    waiting = [period for period in complete if feed.outcomes_until < feed.due(period) <= feed.as_of]
-    source = feed.settings.outcomes
-    if source and waiting and (feed.as_of - feed.outcomes_until).days > source.stalled_after_days:
-        noticed = max(feed.due(waiting[0]), feed.outcomes_until + timedelta(days=source.stalled_after_days + 1))
+    yield from _volume_alerts(ledger, latest)
+    waiting = [period for period in complete if ledger.outcomes_until < ledger.due(period) <= ledger.as_of]
+    source = ledger.settings.outcomes
+    if source and waiting and (ledger.as_of - ledger.outcomes_until).days > source.stalled_after_days:
+        noticed = max(ledger.due(waiting[0]), ledger.outcomes_until + timedelta(days=source.stalled_after_days + 1))
         reach = (
-            f"is complete only through {feed.outcomes_until - timedelta(days=1)}"
-            if feed.outcomes_until.year > 1
+            f"is complete only through {ledger.outcomes_until - timedelta(days=1)}"
+            if ledger.outcomes_until.year > 1
             else "has no events"
         )
         message = f"The outcome feed {reach}, so outcomes from {calendar.name(waiting[0])} on stay pending."
@@ -60,29 +60,29 @@ def feed_alerts(feed: Feed) -> Iterator[Alert]:
         )
 
 
-def _volume_alerts(feed: Feed, latest: date) -> Iterator[Alert]:
-    calendar, settings = feed.calendar, feed.settings
+def _volume_alerts(ledger: PeriodLedger, latest: date) -> Iterator[Alert]:
+    calendar, settings = ledger.calendar, ledger.settings
     first, last = settings.periods.baseline or (
-        feed.periods[0],
-        calendar.start(calendar.index(feed.periods[0]) + 3),
+        ledger.periods[0],
+        calendar.start(calendar.index(ledger.periods[0]) + 3),
     )
-    usual = median([feed.rows[period] for period in feed.periods if calendar.floor(first) <= period <= last] or [0])
+    usual = median([ledger.rows[period] for period in ledger.periods if calendar.floor(first) <= period <= last] or [0])
     grace = timedelta(days=settings.alerts.late_after_days)
 
     def judge(period: date) -> tuple[date, date, bool | None]:
-        rows, late = feed.rows.get(period, 0), calendar.end(period) + grace
+        rows, late = ledger.rows.get(period, 0), calendar.end(period) + grace
         if not rows:
             # Where a period usually has a handful of rows, an empty one is chance.
-            chance = 0 < usual < 5 and period < feed.periods[-1]
-            return period, calendar.latest_complete(late), True if late <= feed.as_of and not chance else None
+            chance = 0 < usual < 5 and period < ledger.periods[-1]
+            return period, calendar.latest_complete(late), True if late <= ledger.as_of and not chance else None
         return period, period, period > last and rows < _THIN * usual and usual - rows > _SURE * usual**0.5
 
-    start = calendar.index(max(first, feed.periods[0]))
+    start = calendar.index(max(first, ledger.periods[0]))
     for episode in episodes(judge(calendar.start(index)) for index in range(start, calendar.index(latest) + 1)):
-        empty, thin = ([period for period in episode.bad if (period in feed.rows) == has] for has in (False, True))
+        empty, thin = ([period for period in episode.bad if (period in ledger.rows) == has] for has in (False, True))
         sentences = []
         if thin:
-            fewest = min(feed.rows[period] for period in thin)
+            fewest = min(ledger.rows[period] for period in thin)
             sentences.append(
                 f"Volume fell to as few as {fewest:,} rows a period in "
                 f"{calendar.stretch(thin[0], thin[-1])}, from a usual {usual:,.0f}."
@@ -136,7 +136,7 @@ class SliceChecks:
         """A version that came after the baseline, for as long as it is in use."""
         cube, line = self.cube, self.line
         used = {line.starts[position] for position in line.window(line.after)}
-        for episode in episodes((p, p, None if line.feed.is_invalid(p) else p in used) for p in line.feed.complete):
+        for episode in episodes((p, p, None if line.ledger.is_invalid(p) else p in used) for p in line.ledger.complete):
             message = (
                 f"Version {cube.version} has no valid rows in the baseline, so no change in it can be detected. "
                 f"Give it its own `baseline` under [versions.{json.dumps(cube.version, ensure_ascii=False)}]."
@@ -151,7 +151,7 @@ class SliceChecks:
         cube, line = self.cube, self.line
         positions = line.window(judged & line.complete & ~line.external & (line.final | (not outcomes)))
         starts = [line.starts[position] for position in positions]
-        when = [line.calendar.latest_complete(line.feed.due(start)) if outcomes else start for start in starts]
+        when = [line.calendar.latest_complete(line.ledger.due(start)) if outcomes else start for start in starts]
         for episode in episodes(zip(starts, when, bad[list(positions)].tolist(), strict=True)):
             message = tell(line.calendar.stretch(episode.bad[0], episode.bad[-1]), line.starts.index(episode.bad[-1]))
             yield Alert(

@@ -13,10 +13,10 @@ import numpy as np
 
 from ...schemas.metrics import WATCHED
 from ...schemas.names import SPAN_LENGTHS
-from ..arrays import Array
-from ..measure.cube import EVERYONE, Cube
-from ..measure.timeline import Window
-from ..special import expit, logit, student_quantile
+from ..cube.cube import EVERYONE, Cube
+from ..cube.timeline import Window
+from ..stats.arrays import Array
+from ..stats.special import expit, logit, student_quantile
 from .excess import Excess, baseline_excess
 from .watch import IN_LOG_ODDS, IS_RATE, Change, Levels, change_from, score_per_z, tolerances
 

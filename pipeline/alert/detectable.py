@@ -6,12 +6,12 @@ import numpy as np
 
 from ...schemas.metrics import METRICS, WATCHED
 from ...schemas.names import SPAN_LENGTHS, Status
-from ..arrays import Array
-from ..explain.tables import baseline_status
-from ..measure.blocks import Block
-from ..measure.layout import Layout, first_of, where
-from ..measure.timeline import Span
-from ..special import expit, normal_quantile
+from ..cube.timeline import Span
+from ..stats.arrays import Array
+from ..stats.special import expit, normal_quantile
+from ..tables.blocks import Block
+from ..tables.drift import baseline_status
+from ..tables.rows import TableRows, first_of, where
 from .detect import Detector, Evidence
 from .watch import IN_LOG_ODDS, IS_RATE, Level, change_from, rate_change
 
@@ -46,7 +46,7 @@ def detectable_table(detector: Detector) -> Iterator[Block]:
     if cube.scoring.sign < 0:
         score = WATCHED.index("mean_score")
         rise[..., score], fall[..., score] = fall[..., score], rise[..., score].copy()
-    layout = Layout(cube, spans)
+    layout = TableRows(cube, spans)
     for m, name in enumerate(WATCHED):
         metric, base = METRICS[name], detector.base[..., m]
         known = baseline_status(cube, metric.outcomes)

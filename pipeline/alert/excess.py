@@ -6,8 +6,8 @@ import numpy as np
 
 from ...schemas.metrics import WATCHED
 from ...schemas.names import ALL
-from ..arrays import Array, share
-from ..measure.cube import EVERYONE
+from ..cube.cube import EVERYONE
+from ..stats.arrays import Array, share
 from .watch import Levels
 
 # Two or three periods say little, but with so few degrees of freedom no change could ever be shown.

@@ -13,9 +13,9 @@ from itertools import groupby
 import numpy as np
 
 from ...schemas.names import SPAN_LENGTHS
-from ..arrays import Array
-from ..measure.cube import EVERYONE, Cube
-from ..measure.timeline import Window
+from ..cube.cube import EVERYONE, Cube
+from ..cube.timeline import Window
+from ..stats.arrays import Array
 from .detect import Detector, Evidence, Tests
 from .record import RECOVERY_PERIODS
 from .watch import NEEDS_OUTCOMES
@@ -102,7 +102,7 @@ class Replay:
         line, steps = self.line, []
         for position in line.window(line.after & line.complete) if line.baseline else ():
             start = line.starts[position]
-            ended, due = line.calendar.end(start), line.feed.due(start)
+            ended, due = line.calendar.end(start), line.ledger.due(start)
             outcomes = bool(line.baseline_final and line.final[position] and self.trusted[position])
             steps.append(_Step(ended, position, outcomes and due == ended, True))
             if outcomes and due > ended:

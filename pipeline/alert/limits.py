@@ -8,20 +8,20 @@ import numpy as np
 from ...schemas.metrics import IMPACT_RATIO, METRICS
 from ...schemas.names import SPAN_LENGTHS, Status
 from ...schemas.settings import Limit
-from ..arrays import Array
-from ..measure.figures import Figures
-from ..measure.intervals import Figure, ratio
-from ..measure.layout import Layout
-from ..measure.tables import spread_out
+from ..cube.figures import Figures
+from ..stats.arrays import Array
+from ..stats.intervals import Figure, ratio
+from ..tables.metrics import spread_out
+from ..tables.rows import TableRows
 from .record import Alert, episodes
 
 
-def limit_alerts(layout: Layout, figures: Figures) -> Iterator[Alert]:
+def limit_alerts(layout: TableRows, figures: Figures) -> Iterator[Alert]:
     for limit in layout.cube.settings.limit:
         yield from _alerts(layout, figures, limit)
 
 
-def _figure(layout: Layout, figures: Figures, limit: Limit) -> tuple[Figure, Array, Array]:
+def _figure(layout: TableRows, figures: Figures, limit: Limit) -> tuple[Figure, Array, Array]:
     """The figure by [slice, span], where it can be judged, and where it may be shown."""
     cube, name = layout.cube, "selection_rate" if limit.metric == IMPACT_RATIO else limit.metric
     figure, status = spread_out(layout, METRICS[name], figures.metrics.get(name))
@@ -37,7 +37,7 @@ def _figure(layout: Layout, figures: Figures, limit: Limit) -> tuple[Figure, Arr
     return figure, judged & np.isfinite(figure.value), shown
 
 
-def _alerts(layout: Layout, figures: Figures, limit: Limit) -> Iterator[Alert]:
+def _alerts(layout: TableRows, figures: Figures, limit: Limit) -> Iterator[Alert]:
     cube, line, spans = layout.cube, layout.cube.timeline, layout.windows.spans
     figure, judged, shown = _figure(layout, figures, limit)
     metric = METRICS.get(limit.metric)
@@ -71,7 +71,7 @@ def _alerts(layout: Layout, figures: Figures, limit: Limit) -> Iterator[Alert]:
         return True if breach(row, start) is not None else None if outside[row, latest] else False
 
     def when(start: date) -> date:
-        return line.calendar.latest_complete(line.feed.due(start)) if metric and metric.outcomes else start
+        return line.calendar.latest_complete(line.ledger.due(start)) if metric and metric.outcomes else start
 
     for row, one in enumerate(cube.slices):
         if limit.attribute not in (None, one.attribute) or not broken[row].any():

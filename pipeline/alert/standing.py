@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...schemas.metrics import METRICS, WATCHED
-from ..arrays import Array
-from ..measure.calibration import Calibration
-from ..measure.cube import Cube
-from ..measure.figures import adjust, threshold_z
-from ..measure.privacy import withheld
-from ..special import normal_quantile
+from ..cube.cube import Cube
+from ..cube.figures import adjust, threshold_z
+from ..stats.arrays import Array
+from ..stats.calibration import Calibration
+from ..stats.special import normal_quantile
+from ..tables.privacy import withheld
 from .detect import Detector
 from .record import Alert
 
@@ -48,7 +48,7 @@ def standing_alerts(detector: Detector) -> Iterator[Alert]:
                 causes.append(row)
                 found.setdefault(row, metric)
     span = line.baseline_span
-    opened = span.period if line.external.any() else line.calendar.latest_complete(line.feed.due(span.period))
+    opened = span.period if line.external.any() else line.calendar.latest_complete(line.ledger.due(span.period))
     for row, metric in found.items():
         values = None if hidden[[row, reference[row]]].any() else base.value[[row, reference[row]]]
         yield Alert(

@@ -11,14 +11,14 @@ import numpy as np
 
 from ...schemas.metrics import METRICS, WATCHED
 from ...schemas.names import Status
-from ..arrays import Array, added
-from ..measure.calibration import Calibration
-from ..measure.cube import EVERYONE, Cube
-from ..measure.figures import in_chunks, threshold_z
-from ..measure.ranking import binned_auc, placement_variances
-from ..measure.sample import Sample, total
-from ..measure.timeline import Window
-from ..special import expit, logit
+from ..cube.cube import EVERYONE, Cube
+from ..cube.figures import in_chunks, threshold_z
+from ..cube.timeline import Window
+from ..stats.arrays import Array, sum_last_axis
+from ..stats.calibration import Calibration
+from ..stats.ranking import binned_auc, placement_variances
+from ..stats.sample import Sample, total
+from ..stats.special import expit, logit
 
 IS_RATE = np.array([bool(METRICS[name].numerator) for name in WATCHED])
 IN_LOG_ODDS = IS_RATE | (np.array(WATCHED) == "risk_at_threshold")
@@ -92,8 +92,8 @@ def _other(name: str, cube: Cube, sample: Sample, cut: int) -> list[Array]:
         n, z = sample.cases, cube.axis.coarse.z
         mean = sample.scores @ z / n
         spread = np.maximum(sample.scores @ z**2 / n - mean**2, 1e-4 * cube.axis.spread**2)
-        return [added(sample.sums) / n, np.where(n >= _FEWEST, mean, np.nan), spread / n, n]
-    n1, n0 = added(sample.positives), added(sample.negatives)
+        return [sum_last_axis(sample.sums) / n, np.where(n >= _FEWEST, mean, np.nan), spread / n, n]
+    n1, n0 = sum_last_axis(sample.positives), sum_last_axis(sample.negatives)
     if name == "auc":
         auc = binned_auc(sample.positives, sample.negatives)
         first, second = placement_variances(sample.positives, sample.negatives)
@@ -131,7 +131,7 @@ def change_from(base: Level, now: Level) -> Change:
 def score_per_z(cube: Cube) -> Array:
     """By [slice, 1, metric]: what one unit of the test's scale is worth, for figures that are not in log-odds."""
     bins, scores = cube.axis.coarse, cube.sample([cube.timeline.baseline]).scores
-    centred = scores * (bins.z - (scores @ bins.z / added(scores))[..., None])
+    centred = scores * (bins.z - (scores @ bins.z / sum_last_axis(scores))[..., None])
     slope = np.nan_to_num(np.abs(centred @ bins.score / (centred @ bins.z)), posinf=0)
     return np.where(np.array(WATCHED) == "mean_score", slope[..., None], 1)
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import polars as pl
 
+from ...schemas.periods import Calendar, day_number, numbered_day
 from ...schemas.scoring import Scoring
 from ...schemas.settings import Settings
-from ..arrays import UNKNOWN, Array
-from ..periods import Calendar, day_number, numbered_day
 from ..read.columns import label_column
+from ..stats.arrays import UNKNOWN, Array
 from . import grid
 from .counts import as_counts
 from .groups import Columns, codes_of, concatenated, crossed, grouped, grouped_by

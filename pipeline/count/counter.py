@@ -8,9 +8,9 @@ import polars as pl
 
 from ...schemas.errors import too_many_versions
 from ...schemas.names import ALL, MAX_VERSIONS, MISSING
+from ...schemas.periods import Calendar, day_number, numbered_day
 from ...schemas.rows import is_dated
 from ...schemas.settings import BaselineSource, Settings, Source
-from ..periods import Calendar, day_number, numbered_day
 from ..read.cases import Cases
 from ..read.columns import Bands, check_faults, clock_of, label_column, outcome_rows, scored_rows
 from ..read.units import Raw, Unit, needs_ids, open_files

@@ -10,8 +10,8 @@ import math
 import numpy as np
 
 from ...schemas.scoring import Scoring
-from ..arrays import Array
-from ..special import expit
+from ..stats.arrays import Array
+from ..stats.special import expit
 
 MOST_BINS = 640
 _FINEST = 2.0**-20

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from ..arrays import Array
+from ..stats.arrays import Array
 
 Columns = dict[str, Array]
 

@@ -11,9 +11,9 @@ import polars as pl
 from ...schemas.errors import too_many_slices, too_many_subgroups
 from ...schemas.names import ALL, MAX_SLICES, MAX_SUBGROUPS, MISSING
 from ...schemas.settings import Settings
-from ..arrays import Array
 from ..read.columns import label_column
 from ..read.values import fold, tidy
+from ..stats.arrays import Array
 from .counts import PARTS, SUMS
 from .groups import Columns, Groups, concatenated, crossed, grouped, grouped_by
 

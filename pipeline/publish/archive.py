@@ -11,9 +11,9 @@ from pathlib import Path
 import polars as pl
 
 from ...schemas.settings import Settings
-from ..atomic import sync
 from ..state.record import State
 from ..state.store import folder_name
+from ..system.atomic import sync
 from .output import DATABASE, REPORT
 
 _STAMP = "%Y-%m-%dT%H%M%S.%fZ"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from ...schemas.tables import TABLES
 from ...sql import views
-from ..database import literal, quote
+from ..system.database import literal, quote
 
 SQL_TYPES = {
     "text": "text",

@@ -8,8 +8,8 @@ from ...schemas.errors import InputError
 from ...schemas.settings import Export, Settings
 from ...schemas.tables import TABLES
 from ...sql import views
-from ..atomic import replacing
-from ..database import quote
+from ..system.atomic import replacing
+from ..system.database import quote
 from .output import DATABASE, locked, published
 
 _SHEET_ROWS = 1_048_575

@@ -14,11 +14,11 @@ from filelock import FileLock
 from ...schemas.errors import InputError
 from ...schemas.frames import Tables, frame_schema
 from ...schemas.tables import TABLES
-from ..atomic import replacing
-from ..database import connect, literal, quote
-from ..report.page import chart_script, write_report
-from ..summary import Summary, summarise
-from ..threads import in_background
+from ..present.report.page import chart_script, write_report
+from ..present.summary import Summary, summarise
+from ..system.atomic import replacing
+from ..system.database import connect, literal, quote
+from ..system.threads import in_background
 from .write import blank_database, write_database
 
 DATABASE, REPORT = "monitoring.duckdb", "report.html"

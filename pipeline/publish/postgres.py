@@ -9,7 +9,7 @@ from ...schemas.errors import DeliveryError, InputError
 from ...schemas.settings import Export
 from ...schemas.tables import TABLES
 from ...sql import views
-from ..database import quote
+from ..system.database import quote
 from .ddl import SQL_TYPES, comments, create_table
 
 

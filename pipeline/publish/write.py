@@ -11,8 +11,8 @@ import polars as pl
 from ...schemas.errors import FairdriftError
 from ...schemas.tables import TABLES
 from ...sql import views
-from ..database import connect, literal, quote
-from ..threads import in_threads
+from ..system.database import connect, literal, quote
+from ..system.threads import in_threads
 from .ddl import comments, create_table
 
 # Older clients, which BI drivers still ship, cannot open a later storage version.

@@ -5,8 +5,8 @@ from functools import partial
 
 import polars as pl
 
+from ...schemas.periods import Calendar
 from ...schemas.settings import BaselineSource, Settings, Source
-from ..periods import Calendar
 from . import values
 from .columns import Selection
 

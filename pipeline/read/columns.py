@@ -9,8 +9,8 @@ import polars as pl
 
 from ...schemas.errors import InputError, refuse
 from ...schemas.names import suggestion
+from ...schemas.periods import BASELINE_PERIOD
 from ...schemas.settings import BaselineSource, Outcomes, Settings, Source
-from ..periods import BASELINE_PERIOD
 from . import values
 from .values import Field, Reading, WrongTypeError
 

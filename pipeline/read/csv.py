@@ -8,7 +8,7 @@ import duckdb
 
 from ...schemas.errors import InputError
 from ...schemas.settings import Source
-from ..database import literal, quote
+from ..system.database import literal, quote
 
 _HEADER_WITHIN = 30
 _DATA = re.compile(r"\d[\d.,:/ T-]*")

@@ -9,7 +9,7 @@ import duckdb
 from ...schemas.errors import InputError, SourceUnavailableError
 from ...schemas.names import MAX_SUBGROUPS, suggestion
 from ...schemas.settings import Source
-from ..database import connect, literal, quote
+from ..system.database import connect, literal, quote
 
 
 def open_database(path: str) -> duckdb.DuckDBPyConnection:

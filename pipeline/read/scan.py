@@ -9,7 +9,7 @@ import polars as pl
 
 from ...schemas.errors import InputError, SourceUnavailableError
 from ...schemas.settings import Source
-from ..database import connect
+from ..system.database import connect
 from .csv import RAGGED, scan_csv
 from .duckdb import open_database, scan_database
 from .files import File

@@ -9,9 +9,9 @@ import polars as pl
 
 from ...schemas.errors import InputError
 from ...schemas.names import ALL
+from ...schemas.periods import BASELINE_PERIOD, Calendar
 from ...schemas.settings import Settings
 from ..count.counts import table, totals
-from ..periods import BASELINE_PERIOD, Calendar
 from ..read.columns import Bands
 from ..read.units import needs_ids
 

@@ -8,10 +8,10 @@ import polars as pl
 
 from ...schemas.errors import InputError
 from ...schemas.names import ALL
+from ...schemas.periods import BASELINE_PERIOD, Calendar
 from ...schemas.settings import Settings
-from ..arrays import POSITIVE, UNKNOWN
 from ..count.counts import table, totals
-from ..periods import BASELINE_PERIOD, Calendar
+from ..stats.arrays import POSITIVE, UNKNOWN
 
 Days = dict[date, int]
 # A purge may leave this share of the rows behind, and a stray date makes a period of this share of the usual.

@@ -12,9 +12,9 @@ from filelock import FileLock
 from pydantic import ValidationError
 
 from ...schemas.errors import InputError
+from ...schemas.periods import Calendar
 from ...schemas.settings import Settings
-from ..atomic import replacing
-from ..periods import Calendar
+from ..system.atomic import replacing
 from .record import FORMAT, State
 
 RESTORE = "Restore the state folder from a backup."

@@ -9,13 +9,13 @@ import polars as pl
 
 from ...schemas.errors import InputError
 from ...schemas.settings import Settings
-from ..arrays import quiet
-from ..atomic import sync
 from ..count.counts import SUMMED_AT_ONCE, Counts, merged, summed, together
-from ..measure.assemble import build_cubes
-from ..measure.cube import Cube
-from ..measure.feed import Feed, read_feed
-from ..measure.labels import Labels, choose_labels
+from ..cube.assemble import build_cubes
+from ..cube.cube import Cube
+from ..cube.labels import Labels, choose_labels
+from ..cube.ledger import PeriodLedger, read_ledger
+from ..stats.arrays import allow_nan
+from ..system.atomic import sync
 from .record import State, UnitRecord
 from .store import RESTORE, Store
 
@@ -60,13 +60,13 @@ def current_counts(store: Store, state: State, from_source: pl.DataFrame | None 
     return together([without(from_source, [*state.retained, *state.forgotten]), retained])
 
 
-@quiet()
-def assemble(counts: Counts, settings: Settings, state: State, as_of: date) -> tuple[Feed, list[Cube]]:
+@allow_nan()
+def assemble(counts: Counts, settings: Settings, state: State, as_of: date) -> tuple[PeriodLedger, list[Cube]]:
     """Also notes in `state` the spellings and references that are to be kept."""
-    feed = read_feed(counts.brief, settings, as_of, state.outcomes_until, state.retained)
-    labels, kept = choose_labels(counts.brief, feed, Labels(state.spellings, state.references))
+    ledger = read_ledger(counts.brief, settings, as_of, state.outcomes_until, state.retained)
+    labels, kept = choose_labels(counts.brief, ledger, Labels(state.spellings, state.references))
     state.spellings, state.references = kept.spellings, kept.references
-    return feed, build_cubes(counts, feed, labels)
+    return ledger, build_cubes(counts, ledger, labels)
 
 
 def stored_cube(settings: Settings, version: str | None) -> Cube:

@@ -1,0 +1,1 @@
+"""Proposals for the user to act on. Nothing here changes the monitor."""

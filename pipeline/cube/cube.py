@@ -1,0 +1,191 @@
+"""One version's counts as arrays over slice, period, class and bin."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...schemas.metrics import Metric
+from ...schemas.names import ALL
+from ...schemas.scoring import Scoring
+from ...schemas.settings import Settings
+from ..stats.arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, flat_index, share, summed
+from ..stats.sample import Confusion, Sample, confusion_of
+from .axis import Axis
+from .timeline import Timeline, Window
+
+EVERYONE = 0
+_FIGURES_AT_ONCE = 4000
+
+
+class Slice(NamedTuple):
+    attribute: str
+    subgroup: str
+
+    def __str__(self) -> str:
+        return "everyone" if self.attribute == ALL else f"{self.attribute} = {self.subgroup}"
+
+
+class FineCells:
+    """The cells as counted, most of which are empty: each one's `place` in [slice, class, period, fine bin]."""
+
+    def __init__(
+        self, shape: tuple[int, ...], place: tuple[Array, ...], sums: list[Array], units: tuple[float, ...]
+    ) -> None:
+        self.shape, self.place, self.sums, self.units = shape, place, sums, units
+        self.order = np.argsort(place[0], kind="stable")
+        # Where in that order each slice's cells start, and where the last one's end.
+        self.starts = np.searchsorted(place[0].take(self.order), np.arange(shape[0] + 1, dtype=place[0].dtype))
+
+    def dense(self, rows: Array, sums: int = 3) -> list[Array]:
+        """Some slices' cases, then score sums and square sums, each by [slice, class, period, fine bin]."""
+        runs = [self.order[self.starts[row] : self.starts[row + 1]] for row in rows]
+        shape = (len(rows), *self.shape[1:])
+        cells, slices = np.concatenate(runs), np.repeat(np.arange(len(rows)), list(map(len, runs)))
+        place = flat_index(shape, (slices, *(part.take(cells) for part in self.place[1:])))
+        return [summed(shape, place, self.sums[k].take(cells), self.units[k]) for k in range(sums)]
+
+
+@dataclass(frozen=True)
+class Strata:
+    names: list[str]
+    # Cases by [slice, period, stratum, class, thresholds passed], or by decision in place of the last.
+    counts: Array
+    # The periods in which the column was counted.
+    counted: Array
+
+
+def pool(weights: Array, values: Array, rows: Any = slice(None)) -> Array:
+    """Sum [slice, period, ...] over each window's periods, into [slice, window, ...]."""
+    used = np.flatnonzero(weights.any(0))
+    reach = slice(used[0], used[-1] + 1) if used.size else slice(0)
+    flat = values.reshape(*values.shape[:2], -1)[rows, reach]
+    return (weights[:, reach] @ flat).reshape(len(flat), len(weights), *values.shape[2:])
+
+
+@dataclass(frozen=True)
+class Cube:
+    settings: Settings
+    version: str
+    scoring: Scoring
+    timeline: Timeline
+    axis: Axis
+    slices: list[Slice]
+    # Each slice's reference: itself for a reference, and for everyone.
+    reference: Array
+    # By [slice, period, ...]. `periods.flagged` is what was flagged at the time.
+    periods: Sample
+    fine: FineCells
+    unscored: Array
+    strata: dict[str, Strata]
+    # Cases that two slices share, in each period as sparse rows of slice, other slice and cases.
+    overlaps: list[Array]
+
+    @cached_property
+    def attributes(self) -> dict[str, Array]:
+        names = np.array([one.attribute for one in self.slices], object)
+        return {name: np.flatnonzero(names == name) for name in dict.fromkeys(names)}
+
+    @cached_property
+    def has_reference(self) -> Array:
+        return self.reference != np.arange(len(self.slices))
+
+    @cached_property
+    def counted(self) -> Array:
+        """By [slice, period]: false where a retained period was counted before the attribute was set."""
+        counted = np.ones(self.periods.cases.shape, bool)
+        for rows in self.attributes.values():
+            counted[rows] = self.periods.cases[rows].sum(0) == self.periods.cases[EVERYONE]
+        return counted
+
+    def chunks(self, windows: int) -> list[Array]:
+        """Runs of slices, each few enough that its arrays stay in the processor's cache."""
+        count = len(self.slices)
+        return np.array_split(np.arange(count), min(count, math.ceil(count * windows / _FIGURES_AT_ONCE)) or 1)
+
+    def sample(self, windows: Sequence[Window], rows: Any = slice(None)) -> Sample:
+        """By [slice, window], flagged as at the time."""
+        weights, own = self.timeline.weights(windows), self.periods
+        return Sample(*(pool(weights, values, rows) for values in (own.hist, own.flagged, own.sums, own.squares)))
+
+    def in_detail(self, windows: Sequence[Window], rows: Array) -> Array:
+        """Positives, cases with an outcome, and their own mean z, by [3, slice, window, bin], on a few hundred bins."""
+        weights, z, found = self.timeline.weights(windows), self.axis.fine.z, []
+        starts = np.union1d(self.axis.coarse_starts, np.arange(0, z.size, 3))
+        for row in rows[:, None]:
+            negatives, positives = weights @ self.fine.dense(row, 1)[0][0, :UNKNOWN]
+            known = negatives + positives
+            positives, known, total = np.add.reduceat([positives, known, known * z], starts, -1)
+            found.append([positives, known, np.where(known > 0, share(total, known), z[starts])])
+        return np.swapaxes(found, 0, 1)
+
+    def cuts(self, windows: Sequence[Window]) -> Array:
+        """Which threshold each window is judged at; a single one for all where there is only one."""
+        return np.array([self.timeline.cut(w) for w in windows] if len(self.scoring.thresholds) > 1 else [0])
+
+    def comparable(self, windows: Sequence[Window], cuts: Array, rows: Any = slice(None)) -> Sample:
+        """A sample that can be set against another period's: re-cut at `cuts`, on outcomes that both see."""
+        sample = self.sample(windows, rows)
+        if not self.scoring.schedule or (len(self.scoring.thresholds) == 1 and self.unseen is None):
+            return sample
+        hist, bins, edges = sample.hist, np.arange(sample.hist.shape[-1]), self.axis.coarse.cuts
+        if self.unseen is not None:
+            hidden = bins >= edges.min() if self.unseen == "flagged" else bins < edges.max()
+            hist[..., UNKNOWN, :] += (hist[..., NEGATIVE, :] + hist[..., POSITIVE, :]) * hidden
+            hist[..., :UNKNOWN, :] *= ~hidden
+        flagged = hist * (bins >= edges[cuts, None])[:, None, :]
+        by_class = (*flagged.shape[:-1],)
+        sums, squares = (np.broadcast_to(values, by_class) for values in (sample.sums, sample.squares))
+        return Sample(np.broadcast_to(hist, flagged.shape), flagged, sums, squares)
+
+    def compare(self, windows: Sequence[Window], rows: Any = slice(None)) -> tuple[Sample, Sample]:
+        """The baseline and the windows, both at each window's latest threshold."""
+        cuts = self.cuts(windows)
+        return self.comparable([self.timeline.baseline], cuts, rows), self.comparable(windows, cuts, rows)
+
+    def stratified(self, strata: Strata, windows: Sequence[Window], cuts: Array, rows: Any) -> Confusion:
+        """Confusion counts by [slice, window, stratum]."""
+        counts = pool(self.timeline.weights(windows), strata.counts, rows)
+        passes = (np.arange(counts.shape[-1]) > cuts[:, None])[:, None, None, :]
+        return confusion_of(counts.sum(-1), (counts * passes).sum(-1))
+
+    def shared(self, window: Window) -> Array:
+        """By [slice, other]: the share of the slice's cases that are also in the other."""
+        one, other, n = np.concatenate([np.zeros((3, 0), int), *(self.overlaps[p] for p in window)], 1)
+        cases = self.periods.cases[:, list(window)].sum(1)
+        both = summed((cases.size, cases.size), (one, other), n)
+        both = both + both.T + np.diag(cases)
+        both[EVERYONE], both[:, EVERYONE] = cases, cases
+        return share(both, cases[:, None])
+
+    def _unseen_in(self, window: Window) -> str | None:
+        """The side of the threshold whose outcome coverage is under half the other's, beyond chance."""
+        if not window:
+            return None
+        c = {name: float(cell[0, 0]) for name, cell in self.sample([window], [EVERYONE]).confusion.items()}
+        seen = np.array([c["tn"] + c["fn"], c["tp"] + c["fp"]])
+        cases = seen + np.array([c["uu"], c["fu"]])
+        coverage, pooled = share(seen, cases), seen.sum() / cases.sum()
+        if not cases.all() or coverage.min() >= coverage.max() / 2:
+            return None
+        sure = np.ptp(coverage) ** 2 > 16 * pooled * (1 - pooled) * (1 / cases).sum()
+        return ("unflagged", "flagged")[coverage.argmin()] if sure else None
+
+    @cached_property
+    def unseen(self) -> str | None:
+        """`flagged` or `unflagged` where that side's outcomes are never seen, as with declined loans."""
+        line = self.timeline
+        usual = line.window(line.final & ~line.external & (line.in_baseline | (line.external.any())))
+        return self._unseen_in(usual or line.window(line.final & ~line.external))
+
+    def cannot_see(self, metric: Metric) -> bool:
+        return self.unseen is not None and metric.needs in ("both", self.unseen)
+
+    @cached_property
+    def unseen_by_period(self) -> list[str | None]:
+        line = self.timeline
+        own = [self._unseen_in((p,)) if line.final[p] and line.usable[p] else None for p in range(len(line.starts))]
+        return [side or (None if line.external[p] else self.unseen) for p, side in enumerate(own)]

@@ -1,0 +1,152 @@
+"""What is known of one model's periods, whatever the version: their rows, validity and finality."""
+
+import math
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+
+import polars as pl
+
+from ...schemas.errors import InputError
+from ...schemas.names import ALL, MAX_ROWS_PER_PERIOD
+from ...schemas.periods import BASELINE_PERIOD, Calendar
+from ...schemas.settings import Settings
+from ..count.counts import table, totals
+from ..stats.arrays import POSITIVE, UNKNOWN
+
+_ENOUGH_TO_TELL, _NEARLY_EVERYONE = 50, 0.9
+_REMEDIES = {
+    "score_out_of_range": "scores outside `model.score_range`; set that, or list codes in `model.no_score`",
+    "score_not_finite": "scores that are not numbers; check `columns.score` and `source.decimal`",
+    "score_missing": "no score; check `columns.score`",
+    "time_missing": "no time; check `columns.time`",
+    "time_placeholder": "a placeholder date; check `columns.time` and `source.date_format`",
+    "decision_missing": "no decision; check `columns.decision`",
+}
+
+
+@dataclass
+class PeriodLedger:
+    settings: Settings
+    as_of: date
+    # The first day for which outcomes are not all in.
+    outcomes_until: date
+    rows: dict[date, int]
+    # By period, where None stands for the rows that belong to none, and rule.
+    failures: dict[date | None, dict[str, int]]
+    unknown: dict[date, int]
+    # Periods that have left the source, with how far outcomes were in when they were last read.
+    retained: dict[date, date] = field(default_factory=dict)
+
+    @property
+    def calendar(self) -> Calendar:
+        return Calendar(self.settings.periods.length)
+
+    @property
+    def external(self) -> date | None:
+        """The period that stands for a separate baseline source."""
+        return self.calendar.floor(BASELINE_PERIOD) if self.settings.baseline_source else None
+
+    @property
+    def periods(self) -> list[date]:
+        return sorted(self.rows.keys() - {self.external})
+
+    @property
+    def complete(self) -> list[date]:
+        """The periods with rows that have ended."""
+        return [period for period in self.periods if self.calendar.end(period) <= self.as_of]
+
+    @property
+    def total(self) -> int:
+        return sum(self.rows.values()) + self.invalid_rows(None)
+
+    def invalid_rows(self, period: date | None) -> int:
+        return self.failures.get(period, {}).get("invalid_rows", 0)
+
+    def is_invalid(self, period: date | None) -> bool:
+        rows = self.total if period is None else self.rows.get(period, 0)
+        return self.invalid_rows(period) > self.settings.validation.max_invalid_share * rows
+
+    def due(self, period: date) -> date:
+        """The day from which the period's outcomes should be final."""
+        return self.calendar.end(period) + timedelta(days=math.ceil(self.settings.model.outcome_horizon_days))
+
+    def is_final(self, period: date) -> bool:
+        # A period that left the source before its outcomes were in would look deadlier than it was.
+        cut_short = self.due(period) > self.retained.get(period, date.max) and self.unknown.get(period, 0) > 0
+        return period == self.external or (self.due(period) <= self.outcomes_until and not cut_short)
+
+    @property
+    def last_final(self) -> date | None:
+        return max((p for p in self.periods if self.is_final(p) and not self.is_invalid(p)), default=None)
+
+    def faults(self, periods: list[date | None]) -> str:
+        """Which rules the rows of these periods broke, and what mends each."""
+        totals = {rule: sum(self.failures.get(p, {}).get(rule, 0) for p in periods) for rule in _REMEDIES}
+        return " ".join(f"{n:,} have {_REMEDIES[rule]}." for rule, n in totals.items() if n)
+
+
+def read_ledger(
+    counts: pl.DataFrame,
+    settings: Settings,
+    as_of: date,
+    outcomes_until: date | None,
+    retained: dict[date, date],
+) -> PeriodLedger:
+    failures: dict[date | None, dict[str, int]] = {}
+    for period, rule, n in totals(table(counts, "quality"), "period", "other"):
+        failures.setdefault(period, {})[rule] = n
+    for period, n in totals(table(counts, "unscored").filter(attribute=ALL), "period"):
+        failures.setdefault(period, {})["no_score"] = n
+    rows = dict(totals(table(counts, "days"), "period"))
+    unknown = dict(totals(table(counts, "cells").filter(attribute=ALL, outcome=UNKNOWN), "period"))
+    ledger = PeriodLedger(settings, as_of, outcomes_until or as_of, rows, failures, unknown, retained)
+    _check(ledger)
+    if settings.outcomes and not (settings.outcomes.label or settings.outcomes.event_time):
+        _refuse_labels_as_events(counts, ledger)
+    return ledger
+
+
+def _refuse_labels_as_events(counts: pl.DataFrame, ledger: PeriodLedger) -> None:
+    """A table with a row for everyone is one of labels, whose column has not been named."""
+    final = [period for period in ledger.periods if ledger.is_final(period)]
+    cells = table(counts, "cells").filter(pl.col("period").is_in(final), pl.col("outcome") != UNKNOWN, attribute=ALL)
+    classes = dict(totals(cells, "outcome"))
+    cases, positives = sum(classes.values()), classes.get(POSITIVE, 0)
+    if cases >= _ENOUGH_TO_TELL and positives >= _NEARLY_EVERYONE * cases:
+        raise InputError(
+            f"{positives / cases:.0%} of the cases have a row in `[outcomes]`, which would make them all positive. "
+            "If it is a table of labels, name their column in `outcomes.label`; else set `outcomes.event_time`, "
+            "or keep only the events with `outcomes.where`."
+        )
+
+
+def _check(ledger: PeriodLedger) -> None:
+    if not ledger.periods and not ledger.invalid_rows(None):
+        raise InputError(f"The source has no rows dated before {ledger.as_of}. Check `source.where` and `--as-of`.")
+    if all(map(ledger.is_invalid, ledger.periods)):
+        raise InputError(f"No period is valid. Of {ledger.total:,} rows: {ledger.faults(list(ledger.failures))}")
+    if all(
+        ledger.rows[p] == ledger.invalid_rows(p) + ledger.failures.get(p, {}).get("no_score", 0) for p in ledger.periods
+    ):
+        raise InputError("No row has a valid score. Check `columns.score` and `model.no_score`.")
+    if ledger.external and ledger.is_invalid(ledger.external):
+        raise InputError(f"`[baseline_source]` has too many invalid rows: {ledger.faults([ledger.external])}")
+    if max(ledger.rows.values()) > MAX_ROWS_PER_PERIOD:
+        raise InputError(f"A period has over {MAX_ROWS_PER_PERIOD:,} rows, the limit. Shorten `periods.length`.")
+
+
+def data_quality(ledger: PeriodLedger) -> list[dict[str, object]]:
+    """Every period has an `invalid_rows` line, so that a clean one shows as checked."""
+    records = []
+    for period in [*ledger.periods, None]:
+        failures = dict(ledger.failures.get(period, {}))
+        if period is not None:
+            failures.setdefault("invalid_rows", 0)
+            if ledger.is_final(period) and ledger.unknown.get(period):
+                failures["outcome_missing"] = ledger.unknown[period]
+        total = ledger.total if period is None else ledger.rows[period]
+        records += [{"period": period, "rule": r, "failures": n, "total": total} for r, n in sorted(failures.items())]
+    if ledger.external:
+        failures, total = ledger.failures.get(ledger.external, {}), ledger.rows.get(ledger.external, 0)
+        records += [{"rule": f"baseline_{r}", "failures": n, "total": total} for r, n in sorted(failures.items())]
+    return [{"model": ledger.settings.name, **record} for record in records]

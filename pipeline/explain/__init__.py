@@ -1,1 +1,0 @@
-"""What changed since the baseline, how much of it each factor accounts for, and how to say so."""

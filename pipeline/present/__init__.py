@@ -1,0 +1,1 @@
+"""Text for people: sentences, the summary and the report."""

@@ -1,0 +1,34 @@
+"""Text for people, before it is given the form of a terminal, a page or Markdown."""
+
+import math
+from dataclasses import dataclass, field
+
+from ...schemas.metrics import METRICS
+
+NOTHING = "-"
+
+
+@dataclass
+class Passage:
+    """A heading, some sentences and a small table, any of which may be empty. All of it is plain text."""
+
+    title: str = ""
+    lines: list[str] = field(default_factory=list)
+    header: list[str] = field(default_factory=list)
+    rows: list[list[str]] = field(default_factory=list)
+
+
+def shown(metric: str, value: float | None) -> str:
+    return NOTHING if value is None or not math.isfinite(value) else METRICS[metric].show(value)
+
+
+def signed(metric: str, value: float | None) -> str:
+    """A difference: in points for a percentage, else in the metric's units."""
+    if value is None or not math.isfinite(value):
+        return NOTHING
+    scale, digits = (100, 1) if METRICS[metric].percent else (1, 3)
+    return f"{round(scale * value, digits) + 0.0:+.{digits}f}"
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"

@@ -1,0 +1,105 @@
+"""`report.html`. The first screen is written here; the charts are drawn in the browser."""
+
+import json
+from collections.abc import Mapping
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ....schemas.metrics import METRICS
+from ....schemas.names import ALL, SPAN_LENGTHS
+from ..summary import Summary
+from .pack import deflated, pack
+
+_HERE = Path(__file__).parent
+_KEY = ["model", "version", "period", "span", "attribute", "subgroup"]
+_SHOWN = {
+    "metrics": [*_KEY, "metric", "value", "lower", "upper", "status"],
+    "gaps": [*_KEY, "reference", "metric", "difference", "lower", "upper", "from_model", "adjustment_status", "status"],
+    "drift": [*_KEY, "cause", "detail", "score_drift", "status"],
+    "attribution": [*_KEY, "metric", "lens", "stratified_by", "factor", "contribution"],
+    "curves": [*_KEY, "first_period", "threshold", "in_force", "selection_rate", "tpr", "fpr", "ppv",
+               "expected_cost", "risk", "risk_lower", "risk_upper"],
+    "coverage": [*_KEY, "cases", "outcome_coverage", "final", "status"],
+    "detectable": [*_KEY, "metric", "baseline", "smallest_rise", "smallest_fall", "status"],
+}  # fmt: skip
+_SCRIPTS = (
+    "data.js",
+    "draw.js",
+    "trends.js",
+    "equal_risk.js",
+    "causes.js",
+    "thresholds.js",
+    "health.js",
+    "main.js",
+)
+
+
+def chart_script() -> str:
+    """Found without importing plotly, of which only the script is used."""
+    spec = find_spec("plotly")
+    assert spec and spec.origin
+    return deflated((Path(spec.origin).parent / "package_data" / "plotly.min.js").read_bytes())
+
+
+def _model(summary: Summary, tables: Mapping[str, pl.DataFrame]) -> dict[str, Any]:
+    mine = pl.col("model") == summary.model
+    baselines = (
+        tables["metrics"].filter(mine, span="baseline").unique("version").select("version", "first_period", "period")
+    )
+    ends = {version: [first, last] for version, first, last in baselines.rows()}
+    periods = {*tables["coverage"].filter(mine)["period"], *(day for pair in ends.values() for day in pair)}
+    everyone = tables["metrics"].filter(mine, span="period", attribute=ALL, metric="selection_rate")
+    changes = everyone.drop_nulls("threshold").filter((pl.col("threshold").diff() != 0).over("version"))
+    return {
+        "name": summary.model,
+        "thresholdChanges": changes.select("version", "period", "threshold").to_dicts(),
+        "periodNames": {str(period): summary.calendar.name(period) for period in periods},
+        "alerts": [
+            {key: alert[key] for key in ("version", "attribute", "subgroup", "kind", "opened_period")}
+            for alert in (*summary.alerts, *summary.resolved)
+        ],
+        "versions": [
+            {"name": v.version, "span": v.span, "period": v.period, "baseline": ends[v.version]}
+            for v in summary.versions
+        ],
+    }
+
+
+def write_report(path: Path, tables: Mapping[str, pl.DataFrame], summaries: list[Summary], plotly: str) -> None:
+    shown = {name: tables[name].select(columns) for name, columns in _SHOWN.items()}
+    shown["attribution"] = shown["attribution"].filter(pl.col("span") != "all").drop_nulls("contribution")
+    shown["curves"] = shown["curves"].filter(pl.col("span").is_in(list(SPAN_LENGTHS)))
+    data = {
+        "models": [_model(summary, tables) for summary in summaries],
+        "metrics": {
+            name: {
+                "label": m.label,
+                "meaning": m.meaning.replace("`", ""),
+                "percent": m.percent,
+                "outcomes": m.outcomes,
+            }
+            for name, m in METRICS.items()
+        },
+        "tables": {name: pack(frame) for name, frame in shown.items()},
+    }
+    environment = Environment(
+        loader=FileSystemLoader(_HERE),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = environment.get_template("page.html").stream(
+        summaries=summaries,
+        settings={s.model: json.dumps(json.loads(s.run["settings"]), indent=2, ensure_ascii=False) for s in summaries},
+        # With no "<" in it, no name can end the script element.
+        data=json.dumps(data, default=str).replace("<", "\\u003c"),
+        plotly=plotly,
+        style=(_HERE / "page.css").read_text(encoding="utf-8"),
+        script="\n".join((_HERE / name).read_text(encoding="utf-8") for name in _SCRIPTS),
+    )
+    page.dump(str(path), encoding="utf-8")

@@ -1,0 +1,53 @@
+"""What people do to a model's stored state between runs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+
+from ...schemas.errors import InputError
+from ...schemas.periods import Calendar
+from ...schemas.published import validate_tables
+from ...schemas.settings import Settings
+from ..alert.log import AlertLog, who
+from ..analyse import log_tables
+from ..publish import output
+from .store import Store
+
+
+@contextmanager
+def editing_log(settings: Settings) -> Iterator[AlertLog]:
+    """Change the alert log, then store it and bring the published alerts up to date."""
+    store, folder = Store(settings), Path(settings.output.path)
+    store.load_after_a_run()
+    with store.locked():
+        state = store.load()
+        yield state.log
+        store.save(state)
+        tables = log_tables(settings.name, state.log)
+        validate_tables(tables)
+        if (folder / output.DATABASE).exists():
+            with output.locked(folder):
+                output.Publisher(folder).publish({settings.name: tables})
+
+
+def forget(settings: Settings, first: date, last: date, by: str | None) -> list[date]:
+    """Delete the counts of the retained periods from `first` to `last`. The next run publishes without them."""
+    store = Store(settings)
+    store.load_after_a_run()
+    with store.locked():
+        state = store.load()
+        calendar = Calendar(Settings.model_validate(state.settings).periods.length)
+        chosen = sorted(period for period in state.periods if calendar.end(period) > first and period <= last)
+        if not chosen:
+            return []
+        if present := [period for period in chosen if period not in state.retained]:
+            raise InputError(
+                f"The source still holds {calendar.stretch(present[0], present[-1])}, so the next run would count it "
+                "again. Remove its rows from the source and run once, then forget it."
+            )
+        state.periods = {period: record for period, record in state.periods.items() if period not in chosen}
+        state.forgotten = sorted({*state.forgotten, *chosen})
+        state.log.add_event("periods_forgotten", None, ", ".join(map(str, chosen)), who(by))
+        store.save(state)
+    return chosen

@@ -1,0 +1,72 @@
+"""Counts of some slices pooled over some windows, as every statistic takes them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ...schemas.metrics import Cells
+from .arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, sum_last_axis
+
+# Each confusion cell's class and flag.
+CELLS = {
+    "tn": (NEGATIVE, 0),
+    "fp": (NEGATIVE, 1),
+    "fn": (POSITIVE, 0),
+    "tp": (POSITIVE, 1),
+    "uu": (UNKNOWN, 0),
+    "fu": (UNKNOWN, 1),
+}
+Confusion = dict[str, Array]
+
+
+def confusion_of(cases: Array, flagged: Array) -> Confusion:
+    """From arrays whose last axis is the class."""
+    return {
+        name: flagged[..., kind] if flag else cases[..., kind] - flagged[..., kind]
+        for name, (kind, flag) in CELLS.items()
+    }
+
+
+def total(confusion: Confusion, cells: Cells) -> Array:
+    return sum((confusion[cell] for cell in cells[1:]), confusion[cells[0]])
+
+
+@dataclass(frozen=True)
+class Sample:
+    # Cases, and the flagged among them, by [..., class, coarse bin].
+    hist: Array
+    flagged: Array
+    # Exact sums of the scores and of their squares, by [..., class].
+    sums: Array
+    squares: Array
+
+    def __getitem__(self, index: Any) -> "Sample":
+        return Sample(self.hist[index], self.flagged[index], self.sums[index], self.squares[index])
+
+    @property
+    def negatives(self) -> Array:
+        return self.hist[..., NEGATIVE, :]
+
+    @property
+    def positives(self) -> Array:
+        return self.hist[..., POSITIVE, :]
+
+    @cached_property
+    def known(self) -> Array:
+        return self.negatives + self.positives
+
+    @cached_property
+    def scores(self) -> Array:
+        return self.known + self.hist[..., UNKNOWN, :]
+
+    @cached_property
+    def classes(self) -> Array:
+        return sum_last_axis(self.hist)
+
+    @cached_property
+    def cases(self) -> Array:
+        return sum_last_axis(self.classes)
+
+    @cached_property
+    def confusion(self) -> Confusion:
+        return confusion_of(self.classes, sum_last_axis(self.flagged))

@@ -1,0 +1,1 @@
+"""What the stages share of the machine: whole-file writes, DuckDB connections and threads."""

@@ -1,0 +1,188 @@
+"""The `drift`, `attribution`, `strata` and `estimates` tables."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from ...schemas.metrics import METRICS
+from ...schemas.names import Status
+from ..cube.comparison import Comparison, Stratified
+from ..cube.cube import Cube
+from ..cube.figures import Figures, in_chunks
+from ..stats import rates
+from ..stats.arrays import Array, sum_last_axis
+from ..stats.causes import VERDICTS
+from ..stats.effects import psi, wasserstein
+from ..stats.estimates import SCORE_DRIFTS
+from ..stats.intervals import Figure
+from ..stats.sample import CELLS, total
+from .blocks import Block, Words
+from .privacy import is_small, withheld
+from .rows import TableRows, first_of, where
+
+Blocks = dict[str, list[Block]]
+
+
+def baseline_status(cube: Cube, outcomes: bool) -> Array:
+    """By [slice, 1]: whether the slice's baseline can be compared with, and shown."""
+    line = cube.timeline
+    classes = cube.periods.classes[:, list(line.baseline)].sum(1)
+    ready = line.baseline_final if outcomes else line.baseline_ended
+    present = ((classes[:, :2] if outcomes else classes).sum(1) > 0) & cube.counted[:, list(line.baseline)].all(1)
+    small = withheld(cube, [line.baseline])[outcomes] & ready
+    return first_of(where(small, Status.too_few), where(~(present & ready), Status.no_baseline)[:, None])
+
+
+def explanation_tables(cube: Cube, figures: Figures) -> Blocks:
+    layout = TableRows(cube, cube.timeline.compared_spans)
+    if not layout.windows.spans:
+        return {}
+    parts = in_chunks(cube, len(layout.windows.windows), lambda rows: _Explanation(layout, rows, figures).blocks())
+    return {name: [block for part in parts for block in part[name]] for name in parts[0]}
+
+
+class _Explanation:
+    def __init__(self, layout: TableRows, rows: Array, figures: Figures) -> None:
+        self.cube, self.layout, self.rows, self.figures = layout.cube, layout, rows, figures
+        self.comparison = Comparison(self.cube, layout.windows.windows, rows)
+        self.baseline = {outcomes: baseline_status(self.cube, outcomes)[rows] for outcomes in (False, True)}
+
+    def blocks(self) -> Blocks:
+        return {
+            "drift": [self._drift()],
+            "attribution": list(self._attribution()),
+            "strata": [block for strata in self.comparison.strata for block in self._strata(strata)],
+            "estimates": list(self._estimates()),
+        }
+
+    def _status(self, outcomes: bool) -> Array:
+        now = self.comparison.now
+        empty = self.layout.by_span(sum_last_axis(now.known) if outcomes else now.cases, outcomes) == 0
+        return first_of(
+            self.layout.status(outcomes)[self.rows], where(empty, Status.undefined), self.baseline[outcomes]
+        )
+
+    @cached_property
+    def _statuses(self) -> dict[bool, Array]:
+        return {outcomes: self._status(outcomes) for outcomes in (False, True)}
+
+    def _members(self, strata: Stratified | None = None) -> Array:
+        return self.rows[:1] if strata and strata.everyone_only else self.rows
+
+    def _figure_block(
+        self,
+        outcomes: bool,
+        status: Array,
+        name: str,
+        figure: Figure,
+        facts: dict[str, object],
+        members: Array,
+    ) -> Block:
+        value, lower, upper = (
+            self.layout.by_span(part, outcomes) for part in (figure.value, figure.lower, figure.upper)
+        )
+        status = status[: members.size]
+        status = first_of(status, where(~np.isfinite(value) & (status != Status.no_baseline), Status.undefined))
+        return self.layout.block(outcomes, status, {name: value, "lower": lower, "upper": upper}, facts, members)
+
+    def _drift(self) -> Block:
+        comparison, layout, scoring = self.comparison, self.layout, self.cube.scoring
+        base, now, bin_score = comparison.base, comparison.now, self.cube.axis.coarse.score
+        of_outcomes = {
+            "p_value": comparison.finding.p_value,
+            "prevalence_change": rates.rate_of("prevalence", now.confusion)
+            - rates.rate_of("prevalence", base.confusion),
+            "observed_expected_change": (rates.observed_expected(now).value - rates.observed_expected(base).value)
+            * (1 if scoring.probability and self.cube.unseen is None else np.nan),
+        }
+        for kind in ("positives", "negatives"):
+            pair = getattr(base, kind), getattr(now, kind)
+            of_outcomes |= {f"psi_{kind}": psi(*pair), f"wasserstein_{kind}": wasserstein(*pair, bin_score)}
+        classes_known = (self.baseline[True] == Status.ok) & (self.cube.unseen is None)
+        drift, p_value = comparison.estimates.score_drift(classes_known)
+        of_scores = {
+            "score_p_value": p_value,
+            "psi": psi(base.scores, now.scores),
+            "wasserstein": wasserstein(base.scores, now.scores, bin_score),
+        }
+        shown = {outcomes: status >= Status.partial for outcomes, status in self._statuses.items()}
+
+        def words(choices: list[str], index: Array, outcomes: bool) -> Words:
+            return Words((*choices, None), np.where(shown[outcomes], layout.by_span(index, outcomes), len(choices)))
+
+        facts = {
+            name: np.where(shown[False], layout.by_span(values, False), np.nan) for name, values in of_scores.items()
+        }
+        facts |= {
+            "cause": words([cause for cause, _ in VERDICTS], comparison.finding.verdict, True),
+            "detail": words([detail for _, detail in VERDICTS], comparison.finding.verdict, True),
+            "score_drift": words(list(SCORE_DRIFTS), drift, False),
+            "observed_only": layout.observed_only,
+        }
+        figures = {name: layout.by_span(values, True) for name, values in of_outcomes.items()}
+        return layout.block(True, self._statuses[True], figures, facts, self._members())
+
+    def _auc_change(self) -> Array:
+        windows = [self.cube.timeline.baseline, *self.layout.windows.windows]
+        auc = self.figures.metrics["auc"].value[self.rows][:, [self.figures.windows.place[w] for w in windows]]
+        return auc[:, 1:] - auc[:, :1]
+
+    def _attribution(self) -> Iterator[Block]:
+        layout = self.layout
+        for split in self.comparison.splits(self._auc_change()):
+            metric, strata = METRICS[split.metric], split.strata
+            outcomes = metric.outcomes or strata is None
+            # The class and risk lenses rest on both sides of the threshold, whatever the metric.
+            seen = layout.metric_status(metric if strata else METRICS["tpr"])[self.rows]
+            status = first_of(self._statuses[outcomes], np.where(seen == Status.not_observable, seen, Status.ok))
+            if strata:
+                status = first_of(status, where(~layout.by_span(strata.counted[None], outcomes), Status.no_data))
+            for factor, part in split.parts.items():
+                if factor == "unknown_outcomes" and not self.cube.periods.classes[0, self.cube.timeline.final, 2].any():
+                    continue
+                column = strata and strata.column
+                facts = {
+                    "metric": metric.name,
+                    "lens": split.lens,
+                    "stratified_by": column,
+                    "factor": f"{column}: {factor}" if column else factor,
+                }
+                yield self._figure_block(outcomes, status, "contribution", part, facts, self._members(strata))
+
+    def _strata(self, strata: Stratified) -> Iterator[Block]:
+        members, layout = self._members(strata), self.layout
+        base, now = (layout.by_span(total(side, tuple(CELLS)), False) for side in (strata.base, strata.now))
+        small = is_small(self.cube, base) | is_small(self.cube, now)
+        status = first_of(
+            self._statuses[False][: members.size],
+            where(~layout.by_span(strata.counted[None], False), Status.no_data),
+        )
+        if self.cube.settings.privacy.strict:
+            # Shares of overlapping spans and slices could be subtracted in too many ways to cover.
+            status = first_of(status, where(True, Status.too_few))
+        for k, name in enumerate(strata.names):
+            shares = {"baseline_share": base[..., k] / sum_last_axis(base), "share": now[..., k] / sum_last_axis(now)}
+            facts = {"stratified_by": strata.column, "stratum": name}
+            yield layout.block(False, first_of(status, where(small[..., k], Status.too_few)), shares, facts, members)
+
+    def _estimates(self) -> Iterator[Block]:
+        estimates = self.comparison.estimates
+        status = first_of(
+            self._statuses[False],
+            self.baseline[True],
+            where(self.cube.unseen is not None, Status.not_observable),
+        )
+        for assumption, figures in (
+            ("same_calibration", estimates.same_calibration()),
+            ("same_classes", estimates.same_classes()),
+        ):
+            for name, figure in figures.items():
+                yield self._figure_block(
+                    False,
+                    status,
+                    "value",
+                    figure,
+                    {"metric": name, "assumption": assumption},
+                    self._members(),
+                )
