@@ -118,10 +118,10 @@ def check(config: Path, /, *, as_of: str | None = None) -> None:
         f"Outcomes are final through {name(final)}." if final else "No period's outcomes are final yet.",
     ]
     cube = job.analysis.cubes[-1]
-    for attribute, rows in list(cube.attributes.items())[1:]:
+    for attribute, rows in list(cube.slices.attributes.items())[1:]:
         lines.append(
             f"{attribute}: {counted(rows.size, 'subgroup')}, with the reference "
-            f"{cube.slices[cube.reference[rows[0]]].subgroup}."
+            f"{cube.slices[cube.slices.reference[rows[0]]].subgroup}."
         )
     lines += set_aside_lines(sum(map(Counter, ledger.failures.values()), Counter()))
     for what, periods in (

@@ -14,6 +14,7 @@ from fairdrift.sql import views
 from pydantic import BaseModel
 
 MARK = "<!-- What follows is written by docs/generate.py. -->\n"
+_REQUIREMENTS = {"probability": "a probability", "miss_cost": "`miss_cost`", "threshold": "a threshold"}
 _VIEW_COLUMNS = """\
 A view's column means what the table column or the metric of that name does. Of the others, `baseline_value` and
 `baseline_difference` are the baseline's, and `gap` is the `difference` in `gaps`. `score_status` is the status of
@@ -65,7 +66,11 @@ def _column(column: Column) -> str:
 def tables() -> Iterator[str]:
     yield "## Metrics\n" + _table("`metric`", "Meaning", "Needs")
     for name, metric in METRICS.items():
-        needs = ["outcomes"] * metric.outcomes + ["a probability"] * metric.probability
+        needs = (
+            ["outcomes"] * metric.outcomes + [_REQUIREMENTS[metric.requires]]
+            if metric.requires
+            else ["outcomes"] * metric.outcomes
+        )
         yield f"| `{name}` | {metric.meaning} | {', '.join(needs)} |"
     yield f"\n## Views\n\n{_VIEW_COLUMNS}\n" + _table("View", "Grain", "Columns")
     with blank_database() as connection:

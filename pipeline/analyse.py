@@ -2,20 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from datetime import date
 
 import polars as pl
 
 from ..schemas.frames import Tables, from_records
 from ..schemas.tables import TABLES
-from .alert.changes import change_alerts
-from .alert.data import SliceChecks, feed_alerts
-from .alert.detectable import detectable_table
-from .alert.incidents import Replay
-from .alert.limits import limit_alerts
+from .alert.find import find_alerts
 from .alert.log import AlertLog, in_order
-from .alert.record import Alert
-from .alert.standing import standing_alerts
 from .cube.cube import Cube
 from .cube.figures import Figures, measure
 from .cube.ledger import PeriodLedger, data_quality
@@ -60,19 +53,9 @@ class Analysis:
 
     @allow_nan()
     def alert(self, log: AlertLog) -> None:
-        found: list[Alert] = list(feed_alerts(self.ledger))
-        judged: set[tuple[str, date]] = set()
-        for layout, figures in self._measured:
-            cube, line = layout.cube, layout.cube.timeline
-            checks = SliceChecks(cube)
-            replay = Replay(cube, checks.trusted)
-            found += [*checks.alerts(), *change_alerts(replay), *limit_alerts(layout, figures)]
-            if line.baseline:
-                found += standing_alerts(replay.detector(line.cut(line.baseline)))
-                self.blocks["detectable"] += detectable_table(replay.detector(line.cut(line.window(line.usable))))
-            judged |= {(cube.version, line.starts[position]) for position in line.window(line.usable)}
-        found.sort(key=lambda alert: (alert.opened_period, alert.subject))
-        log.update(found, judged, self.ledger.calendar.latest_complete(self.ledger.as_of))
+        found = find_alerts(self.ledger, [(layout.cube, figures) for layout, figures in self._measured])
+        self.blocks["detectable"] += found.detectable
+        log.update(found.alerts, found.judged, self.ledger.calendar.latest_complete(self.ledger.as_of))
 
     def tables(self, log: AlertLog, runs: list[dict[str, object]]) -> Tables:
         tables = {name: from_records(name, records) for name, records in {**self.records, "runs": runs}.items()}

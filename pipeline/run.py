@@ -110,21 +110,20 @@ def check(config: SettingsLike, as_of: date | None = None, runner: Runner | None
 def _run_into(folder: Path, jobs: list[Job], runner: Runner, result: Result) -> None:
     """The models that share an output are published together, in one swap."""
     with ExitStack() as locks:
-        ready, published, publisher = [], [], output.Publisher(folder)
+        ready, published = [], []
         # Always in one order, so that two commands cannot each wait for the other.
         for job in sorted(jobs, key=lambda job: job.store.folder):
             with _noting(result, [job]):
                 runner.progress(f"{job.settings.name}: starting, after any other run of it")
                 locks.enter_context(job.store.locked())
                 runner.step("count", job.settings.name, partial(job.count, runner.count_units))
-                publisher.prepare()
                 for stage in (job.measure, job.explain, job.alert):
                     runner.step(stage.__name__, job.settings.name, stage)
                 job.release()
                 ready.append(job)
         if ready:
             with _noting(result, ready):
-                runner.step("publish", folder.name, partial(_publish, publisher, ready))
+                runner.step("publish", folder.name, partial(_publish, folder, ready))
                 published = ready
         result.jobs += published
         for job in published:
@@ -137,13 +136,13 @@ def _run_into(folder: Path, jobs: list[Job], runner: Runner, result: Result) -> 
                 runner.step("export", settings.name, partial(export, settings, target))
 
 
-def _publish(publisher: output.Publisher, jobs: list[Job]) -> None:
+def _publish(folder: Path, jobs: list[Job]) -> None:
     """The state goes first: if the run dies after that, the next one publishes what this one would have."""
     for job in jobs:
         job.store.save(job.state)
-    with output.locked(publisher.folder):
-        summaries = publisher.publish({job.settings.name: job.tables for job in jobs})
-        archive(publisher.folder, [(job.settings, job.state, results_digest(job.state, job.tables)) for job in jobs])
+    with output.locked(folder):
+        summaries = output.publish(folder, {job.settings.name: job.tables for job in jobs})
+        archive(folder, [(job.settings, job.state, results_digest(job.state, job.tables)) for job in jobs])
     for job in jobs:
         job.summary = summaries[job.settings.name]
 

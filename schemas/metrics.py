@@ -1,8 +1,19 @@
-"""The catalogue of metrics: one entry each drives the tables, the alerts, the report and the docs."""
+"""The catalogue of metrics. One entry gives a metric to the tables, the alerts, the report and the docs."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Any, Literal
 
+if TYPE_CHECKING:
+    # Formulas are handed their `Measures`, so reading the settings does not load the statistics.
+    from ..pipeline.cube.measures import Measures
+    from ..pipeline.stats.intervals import Figure
+    from ..pipeline.stats.levels import Level
+
+# Confusion cells. `fu` and `uu` are the flagged and the unflagged cases whose outcome is unknown.
 Cells = tuple[str, ...]
 
 POSITIVES: Cells = ("tp", "fn")
@@ -10,21 +21,53 @@ NEGATIVES: Cells = ("fp", "tn")
 KNOWN: Cells = POSITIVES + NEGATIVES
 
 
+class Scale(Enum):
+    """The scale on which a change is tested: the one on which it is nearest to normal, and alike in all subgroups."""
+
+    # Log-odds of a count over a count, by the likelihood-ratio test.
+    RATE = auto()
+    # Log-odds of any other fraction.
+    LOG_ODDS = auto()
+    # The mean of the scores' log-odds, which rises with risk whichever way the score runs.
+    SCORE = auto()
+    AS_IS = auto()
+
+
+@dataclass(frozen=True)
+class Watch:
+    """How the alerts test a metric."""
+
+    scale: Scale
+    # The figure on that scale, with its variance. By default both come from the formula and its interval.
+    level: Callable[[Measures], Level] | None = None
+    # For `AS_IS`: about how far the log-odds of a rate move when this moves by 1.
+    log_odds_per_unit: float = 1
+
+
 @dataclass(frozen=True)
 class Metric:
     name: str
     label: str
     meaning: str
-    # A rate is one sum of confusion cells over another. `fu` and `uu` are the flagged and the
-    # unflagged cases whose outcome is unknown.
+    formula: Callable[[Measures], Figure]
+    # None for a metric that is published but opens no `fairness` or `population` alert.
+    watch: Watch | None = None
+    # What the model must have. Without it, the metric is `not_applicable`.
+    requires: Literal["probability", "miss_cost", "threshold"] | None = None
+    # Whether it needs outcomes, and the side of the threshold whose outcomes it cannot do without.
+    outcomes: bool = True
+    needs: Literal["both", "flagged", "unflagged", "either"] = "both"
+    # A `percent` and a `fraction` lie from 0 to 1. A `signed` figure can be negative, so its gaps have no ratio.
+    unit: Literal["percent", "fraction", "positive", "signed", "score"] = "percent"
+    # For a rate, the cells that are counted and those that they are counted among.
     numerator: Cells = ()
     denominator: Cells = ()
-    percent: bool = True
-    outcomes: bool = True
-    probability: bool = False
-    # The side of the threshold whose outcomes it cannot do without.
-    needs: Literal["both", "flagged", "unflagged", "either"] = "both"
-    signed: bool = False
+    # For an adjusted rate, the rate that it adjusts.
+    adjusts: str | None = None
+
+    @property
+    def percent(self) -> bool:
+        return self.unit == "percent"
 
     def show(self, value: float) -> str:
         if self.percent:
@@ -32,88 +75,140 @@ class Metric:
         return f"{value:.1f}" if abs(value) >= 100 else f"{value:.3f}"
 
 
+def _rate(name: str, label: str, meaning: str, part: Cells, whole: Cells, **more: Any) -> Metric:
+    return Metric(name, label, meaning, lambda m: m.rate(part, whole), numerator=part, denominator=whole, **more)
+
+
+def _adjusted(rate: str) -> Metric:
+    return Metric(
+        f"adjusted_{rate}",
+        f"adjusted {rate.upper()}",
+        f"{rate.upper()} with the reference's risk profile and the subgroup's own treatment of each risk",
+        lambda m: m.adjusted_rate(rate),
+        requires="threshold",
+        adjusts=rate,
+    )
+
+
+_AS_RATE = Watch(Scale.RATE)
+
 _CATALOGUE = [
-    Metric("prevalence", "prevalence", "Share of cases that are positive", POSITIVES, KNOWN, needs="either"),
-    Metric(
+    _rate(
+        "prevalence", "prevalence", "Share of cases that are positive", POSITIVES, KNOWN, watch=_AS_RATE, needs="either"
+    ),
+    _rate(
         "selection_rate",
         "selection rate",
         "Share of all scored cases that are flagged, with or without an outcome",
         ("tp", "fp", "fu"),
         (*KNOWN, "fu", "uu"),
+        watch=_AS_RATE,
         outcomes=False,
         needs="either",
     ),
-    Metric("tpr", "TPR", "Share of the positives that are flagged", ("tp",), POSITIVES),
-    Metric("fpr", "FPR", "Share of the negatives that are flagged", ("fp",), NEGATIVES),
-    Metric("ppv", "PPV", "Share of the flagged that are positive", ("tp",), ("tp", "fp"), needs="flagged"),
-    Metric("npv", "NPV", "Share of the unflagged that are negative", ("tn",), ("tn", "fn"), needs="unflagged"),
-    Metric("accuracy", "accuracy", "Share of cases where flag and outcome agree", ("tp", "tn"), KNOWN),
-    Metric("mean_score", "mean score", "Mean of all scores", percent=False, outcomes=False, needs="either"),
-    Metric("auc", "AUC", "Chance that a positive is scored as riskier than a negative", percent=False),
-    Metric("average_precision", "average precision", "Area under the precision-recall curve", percent=False),
+    _rate("tpr", "TPR", "Share of the positives that are flagged", ("tp",), POSITIVES, watch=_AS_RATE),
+    _rate("fpr", "FPR", "Share of the negatives that are flagged", ("fp",), NEGATIVES, watch=_AS_RATE),
+    _rate(
+        "ppv", "PPV", "Share of the flagged that are positive", ("tp",), ("tp", "fp"), watch=_AS_RATE, needs="flagged"
+    ),
+    _rate("npv", "NPV", "Share of the unflagged that are negative", ("tn",), ("tn", "fn"), needs="unflagged"),
+    _rate("accuracy", "accuracy", "Share of cases where flag and outcome agree", ("tp", "tn"), KNOWN),
+    Metric(
+        "mean_score",
+        "mean score",
+        "Mean of all scores",
+        lambda m: m.mean_score(),
+        Watch(Scale.SCORE),
+        outcomes=False,
+        needs="either",
+        unit="score",
+    ),
+    Metric(
+        "auc",
+        "AUC",
+        "Chance that a positive is scored as riskier than a negative",
+        lambda m: m.auc(),
+        # Near an AUC of 0.75, a step of 0.01 goes with one of about 0.08 in the classes' log odds ratio.
+        Watch(Scale.AS_IS, lambda m: m.coarse_auc_level(), log_odds_per_unit=8),
+        unit="fraction",
+    ),
+    Metric(
+        "average_precision",
+        "average precision",
+        "Area under the precision-recall curve",
+        lambda m: m.average_precision(),
+        unit="fraction",
+    ),
     Metric(
         "brier",
         "Brier score",
         "Mean squared difference of score and outcome",
-        percent=False,
-        probability=True,
+        lambda m: m.brier(),
+        requires="probability",
         needs="either",
+        unit="fraction",
     ),
     Metric(
         "observed_expected",
         "observed/expected",
         "Positives seen over positives that the scores predict",
-        percent=False,
-        probability=True,
+        lambda m: m.observed_expected(),
+        requires="probability",
         needs="either",
+        unit="positive",
     ),
     Metric(
         "calibration_intercept",
         "calibration intercept",
         "Shift in log-odds that makes the scores right on average; 0 is calibrated",
-        percent=False,
-        probability=True,
+        lambda m: m.calibration.intercept(),
+        requires="probability",
         needs="either",
-        signed=True,
+        unit="signed",
     ),
     Metric(
         "calibration_slope",
         "calibration slope",
         "Slope of true on scored log-odds; below 1, the scores are too extreme",
-        percent=False,
-        probability=True,
+        lambda m: m.calibration.slope(),
+        requires="probability",
         needs="either",
-        signed=True,
+        unit="signed",
     ),
     Metric(
         "expected_cost",
         "expected cost",
         "Cost per case, where a false alarm costs 1 and a miss costs `miss_cost`",
-        percent=False,
+        lambda m: m.expected_cost(),
+        requires="miss_cost",
+        unit="positive",
     ),
     Metric(
         "net_benefit",
         "net benefit",
         "True positives per case, less false positives per case over `miss_cost`",
-        percent=False,
+        lambda m: m.net_benefit(),
+        requires="miss_cost",
         needs="flagged",
-        signed=True,
+        unit="signed",
     ),
-    Metric("risk_at_threshold", "risk at the threshold", "Calibrated risk of a case scored at the threshold"),
-    *(
-        Metric(
-            f"adjusted_{rate.lower()}",
-            f"adjusted {rate}",
-            f"{rate} with the reference's risk profile and the subgroup's own treatment of each risk",
-        )
-        for rate in ("TPR", "FPR", "PPV", "NPV")
+    Metric(
+        "risk_at_threshold",
+        "risk at the threshold",
+        "Calibrated risk of a case scored at the threshold",
+        lambda m: m.risk_at_threshold(),
+        Watch(Scale.LOG_ODDS),
+        requires="threshold",
     ),
+    *map(_adjusted, ("tpr", "fpr", "ppv", "npv")),
 ]
 
 METRICS = {metric.name: metric for metric in _CATALOGUE}
 RATES = tuple(metric.name for metric in _CATALOGUE if metric.numerator)
-ADJUSTED = ("tpr", "fpr", "ppv", "npv")
+ADJUSTED = tuple(metric.adjusts for metric in _CATALOGUE if metric.adjusts)
+FRACTIONS = tuple(metric.name for metric in _CATALOGUE if metric.unit in ("percent", "fraction"))
+# Those of the scores come first, as their evidence does.
+WATCHES = {metric.name: metric.watch for metric in sorted(_CATALOGUE, key=lambda m: m.outcomes) if metric.watch}
+WATCHED = tuple(WATCHES)
 ESTIMATED = ("prevalence", "tpr", "fpr", "ppv", "auc")
-WATCHED = ("selection_rate", "mean_score", "prevalence", "tpr", "fpr", "ppv", "auc", "risk_at_threshold")
-FRACTIONS = (*(metric.name for metric in _CATALOGUE if metric.percent), "auc", "average_precision", "brier")
 IMPACT_RATIO = "adverse_impact_ratio"

@@ -17,7 +17,14 @@ MAX_ROWS_PER_PERIOD = 500_000_000
 SPANS = ("period", "last_3", "last_12", "baseline", "all")
 SPAN_LENGTHS = {"period": 1, "last_3": 3, "last_12": 12}
 CAUSES = ("stable", "prevalence", "case_mix", "calibration", "mixed", "unclear")
-KINDS = ("fairness", "population", "standing_gap", "limit", "data")
+# The kinds of alert, in the order in which they are listed, each with its heading in the report.
+KINDS = {
+    "fairness": "A gap moved",
+    "population": "Everyone moved",
+    "standing_gap": "A gap from the start",
+    "limit": "A limit is broken",
+    "data": "The data",
+}
 SEVERITIES = ("info", "warning", "critical")
 STATES = ("open", "acknowledged", "resolved")
 

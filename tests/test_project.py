@@ -29,7 +29,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def test_each_layer_imports_only_those_below_it(layer):
     for path in (ROOT / layer).rglob("*.py"):
         depth, text = len(path.relative_to(ROOT).parts), path.read_text()
-        imports = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.ImportFrom)]
+        at_run_time = re.sub(r"if TYPE_CHECKING:\n(    .*\n)+", "", text)
+        imports = [node for node in ast.walk(ast.parse(at_run_time)) if isinstance(node, ast.ImportFrom)]
         assert {node.module.split(".")[0] for node in imports if node.level == depth} <= LAYERS[layer], path
         assert layer == "flows" or not re.search(r"(import|from) prefect", text), path
 

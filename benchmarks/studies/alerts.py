@@ -8,7 +8,8 @@ import numpy as np
 from fairdrift.pipeline.alert.detect import Detector
 from fairdrift.pipeline.alert.detectable import detectable_table
 from fairdrift.pipeline.alert.incidents import Incident, Replay
-from fairdrift.pipeline.cube.cube import Cube, Slice
+from fairdrift.pipeline.cube.cube import Cube
+from fairdrift.pipeline.cube.slices import Slice
 from fairdrift.pipeline.simulate.world import Change, Story, World
 from fairdrift.pipeline.stats.arrays import allow_nan
 from fairdrift.pipeline.tables.blocks import table_of

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from scipy.special import expit
 
 from ...schemas.errors import InputError
 from ...schemas.metrics import METRICS
@@ -15,9 +16,7 @@ from ..stats.adjusted import expected_confusion
 from ..stats.arrays import Array, pick
 from ..stats.calibration import Calibration
 from ..stats.sample import Confusion, total
-from ..stats.special import expit
 from ..tables.curves import at_every_edge, recent_span
-from ..tables.privacy import withheld
 
 _HEADER = ["", "Threshold", "Flagged", "TPR", "FPR", "PPV", "Risk at threshold", "Expected cost"]
 # A threshold must come this near the reference's risk, in log-odds, to be said to equal it.
@@ -25,12 +24,12 @@ _SAME_RISK = 0.15
 
 
 def attribute_rows(cube: Cube, attribute: str) -> Array:
-    if attribute not in cube.attributes:
-        known = list(cube.attributes)
+    if attribute not in cube.slices.attributes:
+        known = list(cube.slices.attributes)
         raise InputError(
             f"There is no attribute `{attribute}`.{suggestion(attribute, known)} There are: {', '.join(known)}."
         )
-    return cube.attributes[attribute]
+    return cube.slices.attributes[attribute]
 
 
 class WhatIf:
@@ -50,8 +49,8 @@ class WhatIf:
         window, first = [span.outcomes], int(self.rows[0])
         hist = line.weights(window)[0] @ cube.fine.dense(self.rows, 1)[0]
         self.by_edge, self.sample = at_every_edge(hist), cube.sample(window, self.rows)[:, 0]
-        self.reference = int(cube.reference[first]) - first
-        self.hidden = withheld(cube, window)[1][self.rows, 0]
+        self.reference = int(cube.slices.reference[first]) - first
+        self.hidden = cube.gate.withholds(window, outcomes=True)[self.rows, 0]
         self.unseen = any(cube.unseen_by_period[position] for position in span.outcomes)
         coarse = cube.axis.coarse
         risk = Calibration(self.sample.positives[:, None], self.sample.known[:, None], cube.axis).risk_at(coarse.edge_z)
@@ -198,4 +197,4 @@ class WhatIf:
 
 
 def default_attribute(cube: Cube) -> str:
-    return next((name for name in cube.attributes if name != ALL), ALL)
+    return next((name for name in cube.slices.attributes if name != ALL), ALL)

@@ -7,7 +7,6 @@ from ..cube.cube import EVERYONE, Cube
 from ..cube.timeline import Window
 from ..present.sentences import Account, account_for, capital, gap_moved, moved
 from ..stats.causes import LOST_INPUT
-from ..tables.privacy import withheld
 from .incidents import Incident, Replay
 from .record import Alert
 
@@ -59,10 +58,10 @@ def _clearest(cube: Cube, row: int, periods: Window, final: bool) -> tuple[Windo
 
 def _figures(replay: Replay, incident: Incident, window: Window, final: bool) -> str:
     cube, line, row = replay.cube, replay.line, incident.row
-    detector, reference = replay.detector(line.cut(window)), cube.reference[row]
+    detector, reference = replay.detector(line.cut(window)), cube.slices.reference[row]
     change = detector.evidence([window], final).change
     before, after = change.base.value[:, 0], change.now.value[:, 0]
-    hidden = [flags.max(1) for flags in withheld(cube, [line.baseline, window])]
+    hidden = {outcomes: cube.gate.withholds([line.baseline, window], outcomes).any(1) for outcomes in (False, True)}
     names = [name for name in _TELLING if WATCHED.index(name) in incident.metrics]
 
     def shown(name: str, rows: list[int]) -> bool:

@@ -11,7 +11,6 @@ from ..cube.cube import EVERYONE, Cube
 from ..cube.ledger import PeriodLedger
 from ..stats.arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, normalised
 from ..stats.sample import total
-from ..tables.privacy import withheld
 from .record import Alert, episodes
 
 # Each rule needs this many standard errors as well as its size, so that small counts do not trip it.
@@ -102,7 +101,7 @@ class SliceChecks:
     def __init__(self, cube: Cube) -> None:
         self.cube, self.line = cube, cube.timeline
         self.base = list(self.line.baseline)
-        self.hidden = withheld(cube, [(position,) for position in range(len(self.line.starts))])[1]
+        self.hidden = cube.gate.withholds([(position,) for position in range(len(self.line.starts))], outcomes=True)
         sides = {None: ("tp", "fp", "fn", "tn"), "flagged": ("fn", "tn"), "unflagged": ("tp", "fp")}[cube.unseen]
         unknown = {None: ("fu", "uu"), "flagged": ("uu",), "unflagged": ("fu",)}[cube.unseen]
         self.seen = total(cube.periods.confusion, sides)
@@ -175,7 +174,7 @@ class SliceChecks:
         )
         gone = (before >= _SIZEABLE_SHARE) & (now < before / 10) & (before * cases[EVERYONE] >= _SIZEABLE_CASES)
         for name in cube.settings.columns.groups:
-            for row in cube.attributes[name].tolist():
+            for row in cube.slices.attributes[name].tolist():
                 judged = self.line.after & cube.counted[row] & cube.counted[row, self.base].all()
                 one = cube.slices[row]
                 for topic, bad, message in (
@@ -208,7 +207,7 @@ class SliceChecks:
         coverage, after = self.seen / self.could_be_seen, line.after & line.baseline_final
         z = np.zeros(coverage.shape)
         for name in cube.settings.columns.groups:
-            rows = cube.attributes[name]
+            rows = cube.slices.attributes[name]
             own = self.seen[rows], self.could_be_seen[rows]
             z[rows] = _shortfall(*own, *(counts.sum(0) - counts for counts in own))
         # A gap in one subgroup shows in those that overlap it, so each period names only its clearest.
@@ -250,7 +249,7 @@ class SliceChecks:
         usual, known = normalised(classes[:, self.base, :UNKNOWN].sum(1)), classes[..., :UNKNOWN].sum(-1)
         rows = [
             EVERYONE,
-            *(row for name in cube.settings.columns.groups for row in cube.attributes[name].tolist()),
+            *(row for name in cube.settings.columns.groups for row in cube.slices.attributes[name].tolist()),
         ]
         for kind, name in ((POSITIVE, "positives"), (NEGATIVE, "negatives")):
             absent, expected = classes[..., kind] == 0, known * usual[:, kind, None]

@@ -10,13 +10,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import expit, logit
 
 from ...schemas.metrics import WATCHED
 from ...schemas.names import SPAN_LENGTHS
 from ..cube.cube import EVERYONE, Cube
 from ..cube.timeline import Window
 from ..stats.arrays import Array
-from ..stats.special import expit, logit, student_quantile
+from ..stats.tails import student_bound
 from .excess import Excess, baseline_excess
 from .watch import IN_LOG_ODDS, IS_RATE, Change, Levels, change_from, score_per_z, tolerances
 
@@ -57,7 +58,7 @@ class Detector:
         self.of_everyone, self.of_subgroups = baseline_excess(self.levels)
         self.tolerance, self.unit = tolerances(cube, self.base), score_per_z(cube)
         present = cube.periods.cases[:, list(line.baseline)].sum(1) > 0
-        sizes = [int(present[rows].sum()) for rows in cube.attributes.values()]
+        sizes = [int(present[rows].sum()) for rows in cube.slices.attributes.values()]
         # The two subgroups of a two-valued attribute make one test.
         gaps = sum(size if size > 2 else size - 1 for size in sizes if size)
         budget, each = cube.settings.alerts.budget, len(WATCHED) * len(SPAN_LENGTHS)
@@ -71,10 +72,13 @@ class Detector:
     @cached_property
     def common_slack(self) -> Array:
         """By [slice, 1, 1], from how far the slice's baseline is from the rest of its attribute's."""
-        x, n = self.base.x[:, 0], np.nan_to_num(self.base.n[:, 0, :1]) * np.isfinite(self.base.x[:, 0])
+        x, n = (
+            self.base.test_scale[:, 0],
+            np.nan_to_num(self.base.n[:, 0, :1]) * np.isfinite(self.base.test_scale[:, 0]),
+        )
         units = {"mean_score": 1.2 / self.cube.axis.spread, "auc": 8}
         distance = np.zeros(x.shape)
-        for rows in self.cube.attributes.values():
+        for rows in self.cube.slices.attributes.values():
             weighted = n[rows] * np.nan_to_num(x[rows])
             distance[rows] = np.abs(x[rows] - (weighted.sum(0) - weighted) / (n[rows].sum(0) - n[rows]))
         furthest = (np.nan_to_num(distance, posinf=0) * [units.get(name, 1) for name in WATCHED]).max(1)
@@ -90,7 +94,7 @@ class Detector:
 
     def size(self, change: Change, shift: Array) -> Array:
         """How far a figure is, in its own units, from where it would be without a shift on the test's scale."""
-        without = expit(change.base.x + change.delta - shift)
+        without = expit(change.base.test_scale + change.delta - shift)
         return np.abs(np.where(IN_LOG_ODDS, change.now.value - without, shift * self.unit))
 
 
@@ -102,7 +106,7 @@ def _within(value: Array, limit: Array) -> Array:
 def _critical(alpha: float, excess: Excess, added: Array, variance: Array) -> Array:
     """Student's t with Satterthwaite's degrees of freedom, which allows for the excess being an estimate."""
     freedom = np.nan_to_num(excess.freedom * (variance / added) ** 2, nan=1e6, posinf=1e6)
-    return -student_quantile(alpha / 2, np.minimum(freedom, 1e6))
+    return -student_bound(alpha / 2, np.minimum(freedom, 1e6))
 
 
 @dataclass(frozen=True)
@@ -160,10 +164,10 @@ class Evidence:
         """The change that each slice would show if only its cases' shares of other attributes had moved."""
         detector, base = self.detector, self.change.base
         cube, predicted = detector.cube, np.zeros(self.change.delta.shape)
-        density = np.nan_to_num(base.n[:, 0] / base.n[:, 0, :1], posinf=0) * np.isfinite(base.x[:, 0])
-        weighted = density * np.nan_to_num(base.x[:, 0])
+        density = np.nan_to_num(base.n[:, 0] / base.n[:, 0, :1], posinf=0) * np.isfinite(base.test_scale[:, 0])
+        weighted = density * np.nan_to_num(base.test_scale[:, 0])
         for name in cube.settings.columns.groups:
-            rows = cube.attributes[name]
+            rows = cube.slices.attributes[name]
             after, before = (
                 s @ weighted[rows] / (s @ density[rows])
                 for s in (self.shared[:, rows].swapaxes(1, 2), detector.shared[:, None, rows])
@@ -175,7 +179,7 @@ class Evidence:
         """The weighted mean change of each slice's siblings, its variance, and its sum of squared weights."""
         weight = 1 / variance
         others = [np.zeros(delta.shape) for _ in range(3)]
-        for rows in self.detector.cube.attributes.values():
+        for rows in self.detector.cube.slices.attributes.values():
             for out, values in zip(others, (weight[rows], weight[rows] * delta[rows], weight[rows] ** 2), strict=True):
                 out[rows] = values.sum(0) - values
         whole = np.where(others[0] > 1e-9 * weight, others[0], 0)
@@ -190,20 +194,20 @@ class Evidence:
         base, now = self.change.base, self.change.now
         density = now.n / now.n[..., :1]
         weight = np.clip(np.nan_to_num(self.shared[:, row, :, None] * density[row] / density[EVERYONE]), 0, 1)
-        in_both = base.x + base.x[row] - base.x[EVERYONE]
+        in_both = base.test_scale + base.test_scale[row] - base.test_scale[EVERYONE]
         rate = np.clip(
-            expit(base.x) + weight * (expit(in_both + shift) - expit(in_both)),
-            expit(base.x - np.abs(shift)),
-            expit(base.x + np.abs(shift)),
+            expit(base.test_scale) + weight * (expit(in_both + shift) - expit(in_both)),
+            expit(base.test_scale - np.abs(shift)),
+            expit(base.test_scale + np.abs(shift)),
         )
-        return np.nan_to_num(np.where(IS_RATE, logit(rate) - base.x, weight * shift), posinf=0, neginf=0)
+        return np.nan_to_num(np.where(IS_RATE, logit(rate) - base.test_scale, weight * shift), posinf=0, neginf=0)
 
     def _everyone(self, delta: Array, variance: Array, slack: Array) -> tuple[Array, Array, Array, Array]:
         """The smallest of the attributes' mean changes within subgroups, or 0 if their signs differ."""
         detector = self.detector
         added = detector.added(detector.of_everyone, self.lengths)
         means, errors = [], []
-        for rows in detector.cube.attributes.values():
+        for rows in detector.cube.slices.attributes.values():
             weight = np.where(np.isfinite(variance[rows]), 1 / self.change.variance[rows], 0)
             whole = weight.sum(0)
             mean, loose = ((weight * values[rows]).sum(0) / whole for values in (delta, slack))
@@ -217,7 +221,10 @@ class Evidence:
         )
         # Where every subgroup of an attribute has its own incident, those account for everyone.
         untested = np.isinf(self.change.variance)
-        spent = [np.isinf(variance[rows]).all(0) & ~untested[rows].all(0) for rows in detector.cube.attributes.values()]
+        spent = [
+            np.isinf(variance[rows]).all(0) & ~untested[rows].all(0)
+            for rows in detector.cube.slices.attributes.values()
+        ]
         agreed = ~((z > 0).any(0) & (z < 0).any(0)) & ~np.any(spent[1:], 0)
         critical = _critical(detector.alpha_everyone, detector.of_everyone, added, total)
         return np.nan_to_num(mean) * agreed, total, np.nan_to_num(least) * agreed, critical

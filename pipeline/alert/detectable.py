@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import expit, ndtri
 
 from ...schemas.metrics import METRICS, WATCHED
 from ...schemas.names import SPAN_LENGTHS, Status
 from ..cube.timeline import Span
 from ..stats.arrays import Array
-from ..stats.special import expit, normal_quantile
 from ..tables.blocks import Block
 from ..tables.drift import baseline_status
 from ..tables.rows import TableRows, first_of, where
 from .detect import Detector, Evidence
 from .watch import IN_LOG_ODDS, IS_RATE, Level, change_from, rate_change
 
-_POWER = normal_quantile(0.8)
+_POWER = ndtri(0.8)
 _RECENT = 3
 
 
@@ -53,7 +53,7 @@ def detectable_table(detector: Detector) -> Iterator[Block]:
         unusable = Status.no_overlap if name == "risk_at_threshold" else Status.undefined
         status = first_of(
             known,
-            where((known == Status.ok) & ~np.isfinite(base.x), unusable),
+            where((known == Status.ok) & ~np.isfinite(base.test_scale), unusable),
             where((volume[..., 0] == 0), Status.undefined),
             where(cube.cannot_see(metric), Status.not_observable),
             where(name == "risk_at_threshold" and not cube.scoring.schedule, Status.not_applicable),
@@ -64,17 +64,19 @@ def detectable_table(detector: Detector) -> Iterator[Block]:
 
 def _smallest(detector: Detector, volume: Array, lengths: list[int], sign: int) -> Array:
     base = detector.base
-    now = Level(*np.broadcast_arrays(base.value, base.x, base.variance / volume, base.n * volume))
+    now = Level(*np.broadcast_arrays(base.value, base.test_scale, base.variance / volume, base.n * volume))
     change = change_from(base, now)
     still = Evidence(detector, change, lengths, []).tests(shares=False)
     others = still.variance - change.variance
 
     def moved(shift: Array) -> Array:
-        return np.abs(np.where(IN_LOG_ODDS, expit(base.x + shift) - expit(base.x), shift * detector.unit))
+        return np.abs(
+            np.where(IN_LOG_ODDS, expit(base.test_scale + shift) - expit(base.test_scale), shift * detector.unit)
+        )
 
     def found(size: Array) -> Array:
         shift = sign * size
-        of_rate = rate_change(base.value, base.n, expit(base.x + shift), now.n)[1]
+        of_rate = rate_change(base.value, base.n, expit(base.test_scale + shift), now.n)[1]
         error = np.sqrt(np.where(IS_RATE, of_rate, change.variance) + others)
         beyond_tolerance = (size > _POWER * error) & (moved(shift - sign * _POWER * error) >= detector.tolerance)
         return (size >= (still.critical + _POWER) * error) & beyond_tolerance

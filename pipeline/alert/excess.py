@@ -25,12 +25,12 @@ def baseline_excess(levels: Levels) -> tuple[Excess, Excess]:
     cube, line = levels.cube, levels.cube.timeline
     by_period = levels.of([(position,) for position in line.baseline], line.baseline_final)
     columns = cube.settings.columns.attributes
-    plain = [name for name in cube.attributes if name != ALL and len(columns[name]) == 1] or list(columns)
-    tested = np.isfinite(by_period.x)
-    x, variance = np.where(tested, by_period.x, 0), np.where(tested, by_period.variance, np.inf)
+    plain = [name for name in cube.slices.attributes if name != ALL and len(columns[name]) == 1] or list(columns)
+    tested = np.isfinite(by_period.test_scale)
+    x, variance = np.where(tested, by_period.test_scale, 0), np.where(tested, by_period.variance, np.inf)
     return (
         _paule_mandel([(x[[EVERYONE]], variance[[EVERYONE]])], shared=False),
-        _paule_mandel([(x[rows], variance[rows]) for rows in map(cube.attributes.get, plain)], shared=True),
+        _paule_mandel([(x[rows], variance[rows]) for rows in map(cube.slices.attributes.get, plain)], shared=True),
     )
 
 

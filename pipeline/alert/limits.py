@@ -32,8 +32,8 @@ def _figure(layout: TableRows, figures: Figures, limit: Limit) -> tuple[Figure, 
     if limit.metric == IMPACT_RATIO:
         if cube.settings.model.flag_is == "adverse":
             figure = Figure(1 - figure.value, 1 - figure.upper, 1 - figure.lower)
-        figure, shown = ratio(figure, figure[cube.reference]), shown & shown[cube.reference]
-        judged &= cube.has_reference[:, None]
+        figure, shown = ratio(figure, figure[cube.slices.reference]), shown & shown[cube.slices.reference]
+        judged &= cube.slices.has_reference[:, None]
     return figure, judged & np.isfinite(figure.value), shown
 
 
@@ -83,7 +83,7 @@ def _alerts(layout: TableRows, figures: Figures, limit: Limit) -> Iterator[Alert
                 show(part[row, column]) if np.isfinite(part[row, column]) else "unbounded"
                 for part in (figure.value, figure.lower, figure.upper)
             )
-            label = metric.label if metric else f"the adverse impact ratio to {cube.slices[cube.reference[row]]}"
+            label = metric.label if metric else f"the adverse impact ratio to {cube.slices[cube.slices.reference[row]]}"
             was = f"was {value} (95% interval {lower} to {upper}), outside" if shown[row, column] else "was outside"
             stretch = line.calendar.stretch(spans[column].first_period, spans[column].period)
             yield Alert(

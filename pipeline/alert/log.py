@@ -113,7 +113,7 @@ def in_order(alerts: list[Alert]) -> list[Alert]:
             bool(a.resolved_period),
             not reaches(a.severity, "critical"),
             a.severity == "info",
-            KINDS.index(a.kind),
+            list(KINDS).index(a.kind),
             -a.opened_period.toordinal(),
             a.alert_id,
         ),

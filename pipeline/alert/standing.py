@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import ndtri
 
 from ...schemas.metrics import METRICS, WATCHED
 from ..cube.cube import Cube
-from ..cube.figures import adjust, threshold_z
+from ..cube.measures import Measures
 from ..stats.arrays import Array
-from ..stats.calibration import Calibration
-from ..stats.special import normal_quantile
-from ..tables.privacy import withheld
 from .detect import Detector
 from .record import Alert
 
@@ -20,19 +18,19 @@ _TPR, _FPR, _AUC, _RISK = map(WATCHED.index, ("tpr", "fpr", "auc", "risk_at_thre
 
 def standing_alerts(detector: Detector) -> Iterator[Alert]:
     cube, line, base = detector.cube, detector.cube.timeline, detector.base[:, 0]
-    reference, tolerance = cube.reference, detector.tolerance[:, 0]
-    if not (line.baseline_final and cube.has_reference.any()):
+    reference, tolerance = cube.slices.reference, detector.tolerance[:, 0]
+    if not (line.baseline_final and cube.slices.has_reference.any()):
         return
-    critical = -normal_quantile(cube.settings.alerts.budget / (4 * cube.has_reference.sum()))
+    critical = -ndtri(cube.settings.alerts.budget / (4 * cube.slices.has_reference.sum()))
     variance = base.variance + detector.of_subgroups.variance / len(line.baseline)
     error = np.sqrt(variance + variance[reference])
-    gap = np.nan_to_num(base.x - base.x[reference])
+    gap = np.nan_to_num(base.test_scale - base.test_scale[reference])
     differs = np.abs(base.value - base.value[reference]) >= tolerance[reference]
     from_model = _from_model(detector)
     unequal = differs[:, _RISK] & (np.abs(from_model) >= tolerance[:, _TPR])
     raw_gap = ((np.abs(gap) >= 2 * error) & differs)[:, [_TPR, _FPR]].any(1)
     weaker = raw_gap & (gap[:, _AUC] <= -max(_CLEARLY_LOWER_AUC, cube.settings.alerts.tolerance.get("auc", 0)))
-    shared, hidden = cube.shared(line.baseline), withheld(cube, [line.baseline])[1][:, 0]
+    shared, hidden = cube.shared(line.baseline), cube.gate.withholds([line.baseline], outcomes=True)[:, 0]
     found: dict[int, int] = {}
     echoes: dict[int, list[str]] = {}
     plain = np.array([one.attribute in cube.settings.columns.groups for one in cube.slices])
@@ -71,14 +69,12 @@ def _from_model(detector: Detector) -> Array:
     cube = detector.cube
     if not cube.scoring.schedule:
         return np.zeros(len(cube.slices))
-    sample, z = cube.sample([cube.timeline.baseline]), threshold_z(cube, np.array([detector.cut]))
-    calibration = Calibration(sample.positives, sample.known, cube.axis)
-    found = adjust(cube, np.arange(len(cube.slices)), calibration, calibration.risk_at(z), z, "threshold_risk")
+    found = Measures(cube, [cube.timeline.baseline], cube.slices.rows, detector.cut).adjustment_by("threshold_risk")
     return found.from_model["tpr"].value[:, 0]
 
 
 def _message(cube: Cube, row: int, metric: int, values: Array | None, from_model: float) -> str:
-    own, other = cube.slices[row], cube.slices[cube.reference[row]]
+    own, other = cube.slices[row], cube.slices[cube.slices.reference[row]]
     if metric == _RISK:
         opening = f"In the baseline, equal risks were treated differently for {own} and {other}"
         if values is None:

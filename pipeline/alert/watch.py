@@ -5,39 +5,22 @@ Arrays are by [slice, window, metric], with the metrics in the order of WATCHED.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from scipy.special import logit
 
-from ...schemas.metrics import METRICS, WATCHED
-from ...schemas.names import Status
+from ...schemas.metrics import METRICS, WATCHED, WATCHES, Scale
 from ..cube.cube import EVERYONE, Cube
-from ..cube.figures import in_chunks, threshold_z
+from ..cube.figures import in_chunks
+from ..cube.measures import Measures
 from ..cube.timeline import Window
 from ..stats.arrays import Array, sum_last_axis
-from ..stats.calibration import Calibration
-from ..stats.ranking import binned_auc, placement_variances
-from ..stats.sample import Sample, total
-from ..stats.special import expit, logit
+from ..stats.levels import Level
 
-IS_RATE = np.array([bool(METRICS[name].numerator) for name in WATCHED])
-IN_LOG_ODDS = IS_RATE | (np.array(WATCHED) == "risk_at_threshold")
+_SCALES = np.array([watch.scale for watch in WATCHES.values()])
+IS_RATE, IS_SCORE = _SCALES == Scale.RATE, _SCALES == Scale.SCORE
+IN_LOG_ODDS = IS_RATE | (_SCALES == Scale.LOG_ODDS)
 NEEDS_OUTCOMES = np.array([METRICS[name].outcomes for name in WATCHED])
-# Below this, a mean or an AUC is too far from normal for the tails that alerts use.
-_FEWEST = 10
-
-
-@dataclass(frozen=True)
-class Level:
-    value: Array
-    # Log-odds for rates and risks, mean z for the score, and AUC as it is; NaN if it cannot be tested.
-    x: Array
-    variance: Array
-    # The cases that the figure rests on; for AUC, the harmonic sum of the classes.
-    n: Array
-
-    def __getitem__(self, index: Any) -> "Level":
-        return Level(self.value[index], self.x[index], self.variance[index], self.n[index])
 
 
 @dataclass(frozen=True)
@@ -69,39 +52,16 @@ class Levels:
 
 def _levels(cube: Cube, windows: Sequence[Window], cut: int, rows: Array) -> Array:
     """The fields of a `Level`, along the first axis."""
-    sample = cube.comparable(windows, np.array([cut]), rows)
-    found = []
-    for name in WATCHED:
+    with_references, own = cube.slices.with_references(rows)
+    measures, found = Measures(cube, windows, with_references, cut), []
+    for name, watch in WATCHES.items():
         metric = METRICS[name]
-        if cube.cannot_see(metric) or (name == "risk_at_threshold" and not cube.scoring.schedule):
-            found.append([np.full(sample.cases.shape, np.nan)] * 4)
-        elif metric.numerator:
-            part, whole = (
-                total(sample.confusion, metric.numerator),
-                total(sample.confusion, metric.denominator),
-            )
-            x = np.where(whole > 0, logit((part + 0.5) / (whole + 1)), np.nan)
-            found.append([part / whole, x, 1 / (part + 0.5) + 1 / (whole - part + 0.5), whole])
+        if cube.applies(metric) and not cube.cannot_see(metric):
+            level = measures.level(metric, watch)[own]
+            found.append([level.value, level.test_scale, level.variance, level.n])
         else:
-            found.append(_other(name, cube, sample, cut))
+            found.append(np.full((4, rows.size, len(windows)), np.nan))
     return np.stack(found, -1)
-
-
-def _other(name: str, cube: Cube, sample: Sample, cut: int) -> list[Array]:
-    if name == "mean_score":
-        n, z = sample.cases, cube.axis.coarse.z
-        mean = sample.scores @ z / n
-        spread = np.maximum(sample.scores @ z**2 / n - mean**2, 1e-4 * cube.axis.spread**2)
-        return [sum_last_axis(sample.sums) / n, np.where(n >= _FEWEST, mean, np.nan), spread / n, n]
-    n1, n0 = sum_last_axis(sample.positives), sum_last_axis(sample.negatives)
-    if name == "auc":
-        auc = binned_auc(sample.positives, sample.negatives)
-        first, second = placement_variances(sample.positives, sample.negatives)
-        variance = np.maximum(first, 1e-3) / n1 + np.maximum(second, 1e-3) / n0
-        return [auc, np.where(np.minimum(n1, n0) >= _FEWEST, auc, np.nan), variance, 1 / (1 / n1 + 1 / n0)]
-    risk = Calibration(sample.positives, sample.known, cube.axis).risk_at(threshold_z(cube, np.array([cut])))
-    log_odds = np.where(risk.status == Status.ok, risk.log_odds, np.nan)
-    return [expit(log_odds), log_odds, risk.variance, n1 + n0]
 
 
 def rate_change(base_rate: Array, base_n: Array, rate: Array, n: Array) -> tuple[Array, Array]:
@@ -119,12 +79,12 @@ def rate_change(base_rate: Array, base_n: Array, rate: Array, n: Array) -> tuple
 
 def change_from(base: Level, now: Level) -> Change:
     of_rate, rate_variance = rate_change(base.value, base.n, now.value, now.n)
-    delta = np.where(IS_RATE, of_rate, now.x - base.x)
+    delta = np.where(IS_RATE, of_rate, now.test_scale - base.test_scale)
     # A small sample that looks unusually sure is not believed over the baseline.
     variance = np.where(
         IS_RATE, rate_variance, base.variance + np.maximum(now.variance, base.variance * base.n / now.n)
     )
-    tested = np.isfinite(delta) & np.isfinite(variance) & np.isfinite(base.x) & np.isfinite(now.x)
+    tested = np.isfinite(delta) & np.isfinite(variance) & np.isfinite(base.test_scale) & np.isfinite(now.test_scale)
     return Change(base, now, np.where(tested, delta, 0), np.where(tested, variance, np.inf))
 
 
@@ -133,13 +93,13 @@ def score_per_z(cube: Cube) -> Array:
     bins, scores = cube.axis.coarse, cube.sample([cube.timeline.baseline]).scores
     centred = scores * (bins.z - (scores @ bins.z / sum_last_axis(scores))[..., None])
     slope = np.nan_to_num(np.abs(centred @ bins.score / (centred @ bins.z)), posinf=0)
-    return np.where(np.array(WATCHED) == "mean_score", slope[..., None], 1)
+    return np.where(IS_SCORE, slope[..., None], 1)
 
 
 def tolerances(cube: Cube, base: Level) -> Array:
     """The smallest change that matters, in each figure's own units."""
     scoring, chosen = cube.scoring, cube.settings.alerts.tolerance
-    is_score = np.array(WATCHED) == "mean_score"
+    is_score = IS_SCORE
     rate = base.value - is_score * scoring.low
     # A subgroup that is almost never flagged would otherwise alert on a handful of cases.
     rate = np.maximum(rate, rate[EVERYONE] / 10)

@@ -10,17 +10,16 @@ from ...schemas.errors import too_many_versions
 from ...schemas.names import ALL, MAX_VERSIONS, MISSING
 from ...schemas.periods import Calendar, day_number, numbered_day
 from ...schemas.rows import is_dated
-from ...schemas.settings import BaselineSource, Settings, Source
-from ..read.cases import Cases
-from ..read.columns import Bands, check_faults, clock_of, label_column, outcome_rows, scored_rows
-from ..read.units import Raw, Unit, needs_ids, open_files
+from ...schemas.settings import Settings, Source
+from ..read.batches import Batches
+from ..read.columns import Bands
+from ..read.units import Raw, Unit, open_files
 from ..read.values import fold
 from .cells import CellCounter
 from .counts import as_counts, together
 from .groups import codes_of, grouped, runs
 from .validate import validate_rows
 
-BATCH_ROWS = 400_000
 _day = pl.col("day")
 
 
@@ -44,41 +43,12 @@ def count_unit(unit: Unit, settings: Settings, bands: Bands, as_of: date) -> Cou
 
 def count_rows(scores: Raw, outcomes: Raw, source: Source, settings: Settings, bands: Bands, as_of: date) -> Counted:
     counter = _Counter(settings, as_of)
-    codings = {
-        label_column(settings, name): pl.Categorical(pl.Categories.random()) for name in settings.columns.labelled
-    }
-    frames = [
-        _coded(scored_rows(rows, source, origin, settings, bands), codings, len(scores) > 1) for rows, origin in scores
-    ]
-    if isinstance(source, BaselineSource) or not needs_ids(settings):
-        for frame in frames:
-            for batch in _with_day(frame).collect_batches(chunk_size=BATCH_ROWS, maintain_order=False):
-                counter.add(check_faults(batch))
-        return Counted(counter.finish({}), counter.rows, counter.valid_from, counter.valid_to, None)
-    cases, feed = Cases(settings, as_of), settings.outcomes
-    known = [
-        outcome_rows(rows, feed, origin, settings, clock_of(scores[0][0], settings))
-        for rows, origin in outcomes
-        if feed
-    ]
-    for share in cases.batches(frames, known):
-        for batch in _with_day(share.lazy()).collect().iter_slices(BATCH_ROWS):
-            counter.add(batch)
-    rows = counter.rows + cases.notes["repeated_score"] + cases.notes["scored_after_event"]
-    return Counted(counter.finish(cases.notes), rows, as_of, as_of, cases.outcomes_until)
-
-
-def _with_day(rows: pl.LazyFrame) -> pl.LazyFrame:
-    wanted = pl.col("^(score|outcome|version|decision|label .*|fault: (?s).*)$")
-    return rows.select(wanted, day=pl.col("time").cast(pl.Date))
-
-
-def _coded(rows: pl.LazyFrame, codings: dict[str, pl.Categorical], again: bool) -> pl.LazyFrame:
-    """Labels as codes. Those that already are keep their own, unless files have to be coded `again` alike."""
-    schema = rows.collect_schema()
-    return rows.with_columns(
-        pl.col(label).cast(coding) for label, coding in codings.items() if again or schema[label] == pl.String
-    )
+    batches = Batches(scores, outcomes, source, settings, bands, as_of)
+    for batch in batches:
+        counter.add(batch)
+    rows = counter.rows + batches.notes["repeated_score"] + batches.notes["scored_after_event"]
+    valid = (as_of, as_of) if batches.by_id else (counter.valid_from, counter.valid_to)
+    return Counted(counter.finish(batches.notes), rows, *valid, batches.outcomes_until)
 
 
 class _Counter:

@@ -8,10 +8,10 @@ values stay at level 0, where each value has its own bin.
 import math
 
 import numpy as np
+from scipy.special import expit
 
 from ...schemas.scoring import Scoring
 from ..stats.arrays import Array
-from ..stats.special import expit
 
 MOST_BINS = 640
 _FINEST = 2.0**-20

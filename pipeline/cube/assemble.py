@@ -13,13 +13,15 @@ from ...schemas.periods import day_number
 from ..count import grid
 from ..count.counts import SUMS, Counts, table, totals, versions_in
 from ..count.groups import Columns, crossed, grouped
-from ..stats.arrays import Array, flat_index, share, summed
+from ..privacy.gate import Gate
+from ..stats.arrays import Array, flat_index, share, sum_last_axis, summed
 from ..stats.sample import Sample
 from ..system.threads import in_background
 from .axis import Axis, build_axis
-from .cube import EVERYONE, Cube, FineCells, Slice, Strata
+from .cube import EVERYONE, Cube, FineCells, Strata
 from .labels import Labels, natural_order
 from .ledger import PeriodLedger
+from .slices import Slice, Slices
 from .timeline import Timeline
 
 
@@ -124,14 +126,20 @@ class _Assembly:
         flagged = np.flatnonzero(cells["flagged"] > 0)
         periods = Sample(summed(by_bin, place, n), summed(by_bin, place[flagged], n[flagged]), *of_scores)
         unscored = self._rows("unscored", "n")
+        slices = Slices(self.slices, np.zeros(len(self.slices), int), self.reference, self.attributes)
         return Cube(
             self.settings,
             self.version,
             self.scoring,
             self.timeline,
             axis,
-            self.slices,
-            self.reference,
+            slices,
+            Gate(
+                self.settings.privacy,
+                slices,
+                self.timeline,
+                np.stack([periods.classes - sum_last_axis(periods.flagged), sum_last_axis(periods.flagged)], -1),
+            ),
             periods,
             fine_cells.result(),
             summed(self.shape, (unscored["slice"], unscored["position"]), unscored["n"]),

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import logit
 
 from ...schemas.scoring import Scoring
 from ..count import grid
 from ..stats.arrays import Array, below, share
-from ..stats.special import logit
 
 _QUANTILES, _STEPS = 20, 28
 _OUTER_STEPS = np.array([1, 2, 4, 7, 11, 16, 24, 36])

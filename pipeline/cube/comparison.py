@@ -76,7 +76,7 @@ class Comparison:
             found.append(Stratified(column, strata.names, base, now, counted(strata.counted)))
         for column in cube.settings.columns.groups if self.rows[0] == EVERYONE else ():
             if column not in cube.strata:
-                members = cube.attributes[column]
+                members = cube.slices.attributes[column]
                 base, now = (
                     {cell: n.T[None] for cell, n in side.confusion.items()} for side in cube.compare(windows, members)
                 )

@@ -4,29 +4,22 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ...schemas.metrics import Metric
-from ...schemas.names import ALL
 from ...schemas.scoring import Scoring
 from ...schemas.settings import Settings
+from ..privacy.gate import Gate
 from ..stats.arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, flat_index, share, summed
 from ..stats.sample import Confusion, Sample, confusion_of
 from .axis import Axis
+from .slices import Slices
 from .timeline import Timeline, Window
 
 EVERYONE = 0
 _FIGURES_AT_ONCE = 4000
-
-
-class Slice(NamedTuple):
-    attribute: str
-    subgroup: str
-
-    def __str__(self) -> str:
-        return "everyone" if self.attribute == ALL else f"{self.attribute} = {self.subgroup}"
 
 
 class FineCells:
@@ -73,9 +66,8 @@ class Cube:
     scoring: Scoring
     timeline: Timeline
     axis: Axis
-    slices: list[Slice]
-    # Each slice's reference: itself for a reference, and for everyone.
-    reference: Array
+    slices: Slices
+    gate: Gate
     # By [slice, period, ...]. `periods.flagged` is what was flagged at the time.
     periods: Sample
     fine: FineCells
@@ -85,21 +77,21 @@ class Cube:
     overlaps: list[Array]
 
     @cached_property
-    def attributes(self) -> dict[str, Array]:
-        names = np.array([one.attribute for one in self.slices], object)
-        return {name: np.flatnonzero(names == name) for name in dict.fromkeys(names)}
-
-    @cached_property
-    def has_reference(self) -> Array:
-        return self.reference != np.arange(len(self.slices))
-
-    @cached_property
     def counted(self) -> Array:
         """By [slice, period]: false where a retained period was counted before the attribute was set."""
-        counted = np.ones(self.periods.cases.shape, bool)
-        for rows in self.attributes.values():
-            counted[rows] = self.periods.cases[rows].sum(0) == self.periods.cases[EVERYONE]
+        cases = self.periods.cases
+        counted = np.ones(cases.shape, bool)
+        for family in self.slices.families:
+            counted[family.rows] = cases[family.rows].sum(0) == cases[family.parent]
         return counted
+
+    def applies(self, metric: Metric) -> bool:
+        has = {
+            "probability": self.scoring.probability,
+            "miss_cost": bool(self.settings.miss_cost),
+            "threshold": bool(self.scoring.schedule),
+        }
+        return metric.requires is None or has[metric.requires]
 
     def chunks(self, windows: int) -> list[Array]:
         """Runs of slices, each few enough that its arrays stay in the processor's cache."""
@@ -158,14 +150,15 @@ class Cube:
         cases = self.periods.cases[:, list(window)].sum(1)
         both = summed((cases.size, cases.size), (one, other), n)
         both = both + both.T + np.diag(cases)
-        both[EVERYONE], both[:, EVERYONE] = cases, cases
+        rows, parent = self.slices.rows, self.slices.parent
+        both[parent, rows], both[rows, parent] = cases, cases
         return share(both, cases[:, None])
 
     def _unseen_in(self, window: Window) -> str | None:
         """The side of the threshold whose outcome coverage is under half the other's, beyond chance."""
         if not window:
             return None
-        c = {name: float(cell[0, 0]) for name, cell in self.sample([window], [EVERYONE]).confusion.items()}
+        c = {name: float(cell[0, 0]) for name, cell in self.sample([window], [self.slices.whole]).confusion.items()}
         seen = np.array([c["tn"] + c["fn"], c["tp"] + c["fp"]])
         cases = seen + np.array([c["uu"], c["fu"]])
         coverage, pooled = share(seen, cases), seen.sum() / cases.sum()

@@ -136,12 +136,12 @@ def explain(cube: Cube, row: int, span: Span, metric: str | None) -> Iterator[Pa
         yield _splits(own, metric) if metric in own.values and metric else _overview(own)
     if pending and baseline_status(cube, True)[row, 0] == Status.ok and cube.unseen is None:
         yield _estimates(own.comparison)
-    if cube.has_reference[row]:
+    if cube.slices.has_reference[row]:
         yield from _gap(
             cube,
             row,
             own,
-            _Side(cube, int(cube.reference[row]), span, layout),
+            _Side(cube, int(cube.slices.reference[row]), span, layout),
             metric or ("tpr" if own.final else "selection_rate"),
         )
     if row == EVERYONE and own.final:
@@ -219,7 +219,7 @@ def _gap(cube: Cube, row: int, own: _Side, other: _Side, metric: str) -> Iterato
     """A gap's change is the subgroup's change less its reference's, part by part."""
     if metric not in own.values or metric not in other.values:
         return
-    reference = cube.slices[cube.reference[row]]
+    reference = cube.slices[cube.slices.reference[row]]
     before, after = np.subtract(own.values[metric], other.values[metric])
     parts = [
         side.parts(metric, "class") | side.parts(metric, "risk") | {"whole change": side.change(metric)}

@@ -11,7 +11,6 @@ from ..cube.timeline import Window
 from ..stats.causes import LOST_INPUT, VERDICTS
 from ..stats.estimates import SCORE_DRIFTS
 from ..stats.sample import CELLS, total
-from ..tables.privacy import is_small
 
 _STORIES = {
     "no_change": "Scores and outcomes are within chance of the baseline",
@@ -115,7 +114,7 @@ def _stratum_sentence(comparison: Comparison) -> str:
     cube, best, sentence = comparison.cube, _NOTABLE_SHARE, ""
     own = cube.settings.columns.attributes.get(cube.slices[comparison.rows[0]].attribute, ())
     for strata in comparison.strata:
-        if strata.column in own or not strata.counted[0] or cube.settings.privacy.strict:
+        if strata.column in own or not strata.counted[0]:
             continue
         base, now = (total(side, tuple(CELLS))[0, 0] for side in (strata.base, strata.now))
         before, after, pooled = base / base.sum(), now / now.sum(), (base + now) / (base + now).sum()
@@ -125,7 +124,7 @@ def _stratum_sentence(comparison: Comparison) -> str:
             np.abs(after - before)
             * np.where(after > before, 1.01, 1)
             * sure
-            * ~(is_small(cube, base) | is_small(cube, now))
+            * ~(cube.gate.withholds_strata(base) | cube.gate.withholds_strata(now))
         )
         if size[k := int(size.argmax())] > best:
             verb = "grew" if after[k] > before[k] else "shrank"

@@ -12,7 +12,7 @@ import polars as pl
 from ...schemas.metrics import METRICS
 from ...schemas.names import ALL
 from ...schemas.periods import Calendar
-from ..cube.cube import Slice
+from ..cube.slices import Slice
 from .passage import NOTHING, Passage, counted, shown, signed
 
 _COLUMNS = {

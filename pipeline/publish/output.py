@@ -3,7 +3,6 @@
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -67,40 +66,28 @@ def _read_table(connection: duckdb.DuckDBPyConnection, name: str, but: list[str]
     return rows.select(pl.col(key).cast(dtype) for key, dtype in frame_schema(name).items())
 
 
-class Publisher:
-    """Publishes into one folder, once."""
+def publish(folder: Path, fresh: Mapping[str, Mapping[str, pl.DataFrame]]) -> dict[str, Summary]:
+    """Replace these models' rows of the tables given, and keep all other rows. The caller holds the lock."""
+    tables = _with_others(folder, fresh)
+    with ExitStack() as swaps:
+        # Both are written before either is swapped in.
+        report, database = (swaps.enter_context(replacing(folder / name)) for name in (REPORT, DATABASE))
+        writing = in_background(lambda: write_database(blank_database(), database, tables))
+        try:
+            summaries = {model: summarise(tables, model) for model in sorted(set(tables["runs"]["model"]))}
+            write_report(report, tables, list(summaries.values()), chart_script())
+        finally:
+            writing.result()
+        # A log that a dashboard left beside the old file would make the new one unopenable.
+        (folder / f"{DATABASE}.wal").unlink(missing_ok=True)
+    return summaries
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._prepared: Future[tuple[duckdb.DuckDBPyConnection, str]] | None = None
 
-    def prepare(self) -> Future[tuple[duckdb.DuckDBPyConnection, str]]:
-        """Start the parts that need no tables, on a core that the statistics leave idle."""
-        self._prepared = self._prepared or in_background(lambda: (blank_database(), chart_script()))
-        return self._prepared
-
-    def publish(self, fresh: Mapping[str, Mapping[str, pl.DataFrame]]) -> dict[str, Summary]:
-        """Replace these models' rows of the tables given, and keep all other rows. The caller holds the lock."""
-        prepared, tables = self.prepare(), self._with_others(fresh)
-        blank, script = prepared.result()
-        with ExitStack() as swaps:
-            # Both are written before either is swapped in.
-            report, database = (swaps.enter_context(replacing(self.folder / name)) for name in (REPORT, DATABASE))
-            writing = in_background(lambda: write_database(blank, database, tables))
-            try:
-                summaries = {model: summarise(tables, model) for model in sorted(set(tables["runs"]["model"]))}
-                write_report(report, tables, list(summaries.values()), script)
-            finally:
-                writing.result()
-            # A log that a dashboard left beside the old file would make the new one unopenable.
-            (self.folder / f"{DATABASE}.wal").unlink(missing_ok=True)
-        return summaries
-
-    def _with_others(self, fresh: Mapping[str, Mapping[str, pl.DataFrame]]) -> Tables:
-        tables = Tables()
-        with published(self.folder) as connection:
-            for name in TABLES:
-                own = {model: frames[name] for model, frames in fresh.items() if name in frames}
-                others = [_read_table(connection, name, but=list(own))] if connection else []
-                tables[name] = pl.concat([*others, *own.values()], rechunk=False)
-        return tables
+def _with_others(folder: Path, fresh: Mapping[str, Mapping[str, pl.DataFrame]]) -> Tables:
+    tables = Tables()
+    with published(folder) as connection:
+        for name in TABLES:
+            own = {model: frames[name] for model, frames in fresh.items() if name in frames}
+            others = [_read_table(connection, name, but=list(own))] if connection else []
+            tables[name] = pl.concat([*others, *own.values()], rechunk=False)
+    return tables

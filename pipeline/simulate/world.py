@@ -7,10 +7,10 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
+from scipy.special import expit, logit
 
 from ...schemas.periods import Calendar
 from ..stats.arrays import Array
-from ..stats.special import expit, logit
 
 Story = Literal["prevalence", "risk_profile", "negatives", "positives", "outcomes_moved", "scores_moved", "lost_input"]
 Shape = Literal["normal", "skewed", "two_humped"]

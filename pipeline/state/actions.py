@@ -28,7 +28,7 @@ def editing_log(settings: Settings) -> Iterator[AlertLog]:
         validate_tables(tables)
         if (folder / output.DATABASE).exists():
             with output.locked(folder):
-                output.Publisher(folder).publish({settings.name: tables})
+                output.publish(folder, {settings.name: tables})
 
 
 def forget(settings: Settings, first: date, last: date, by: str | None) -> list[date]:

@@ -8,6 +8,7 @@ that same risk, so they need one point of the subgroup's calibration and no dens
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from ...schemas.metrics import ADJUSTED
 from ...schemas.names import Status
@@ -16,7 +17,6 @@ from .calibration import Calibration, Risk
 from .intervals import Figure, Z
 from .rates import rate_of
 from .sample import Confusion
-from .special import expit
 
 
 @dataclass(frozen=True)

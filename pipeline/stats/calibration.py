@@ -5,13 +5,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from ...schemas.names import Status
 from ..cube.axis import Axis
 from .arrays import Array, pick, sum_last_axis
 from .intervals import Figure, Z, normal
 from .logistic import Fit, fit_logistic, powers
-from .special import expit
 
 # Cases needed on each side of a score, within a baseline standard deviation, to state its risk.
 _NEARBY = 5

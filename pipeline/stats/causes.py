@@ -13,7 +13,7 @@ from .arrays import UNKNOWN, Array, sum_last_axis
 from .components import Components, distribution_change, risk_change, side_by_side
 from .ranking import binned_auc
 from .sample import Sample
-from .special import chi_square_tail
+from .tails import chi_square_tail
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ quadratic in calibrated risk.
 """
 
 import numpy as np
+from scipy.special import expit
 
 from ...schemas.metrics import ADJUSTED, METRICS
 from .adjusted import Adjustment, expected_confusion
@@ -14,7 +15,6 @@ from .intervals import normal
 from .logistic import fit_logistic, powers
 from .rates import rate_of
 from .sample import Confusion, total
-from .special import expit
 
 _NUDGE = 0.01
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from .arrays import Array, dot, share, sum_last_axis
-from .special import expit
 
 _MOST_STEPS = 40
 _LONGEST_MOVE, _SATURATED = 3, 7

@@ -1,12 +1,12 @@
 """AUC and average precision, from the fine bins."""
 
 import numpy as np
+from scipy.special import ndtr
 
 from ..count.grid import sum_units
 from ..cube.cube import Cube
 from .arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, below, dot, normalised, sum_last_axis
 from .intervals import Figure, wilson
-from .special import normal_cdf
 
 # A bin that holds a smaller share of the pairs is scored as ties: the error is far below 0.001.
 _PAIRS_THAT_MATTER = 5e-5
@@ -89,7 +89,7 @@ def _within_bin(n: Array, sums: Array, squares: Array, width: Array, cube: Cube)
     variance = np.where((even < 40 * square_unit) & (n > 2), even, variance)
     lead, spread = cube.scoring.sign * (mean[POSITIVE] - mean[NEGATIVE]), np.sqrt(variance[0] + variance[1])
     tied = (spread == 0) & (np.abs(lead) <= 2 * score_unit)
-    wins = np.where(tied, 0.5, normal_cdf(lead / spread))
+    wins = np.where(tied, 0.5, ndtr(lead / spread))
     # Many scores, bunched and with no clear lead, are mostly one repeated value, whose few neighbours
     # make the spread look far smaller than their reach.
     bunched = (np.minimum(n[0], n[1]) >= 5) & (spread**2 < even / 2) & (lead**2 < 9 * spread**2 * (1 / n).sum(0))

@@ -19,7 +19,10 @@ def rate_of(name: str, confusion: Confusion) -> Array:
 def rate(name: str, confusion: Confusion) -> Figure:
     """A rate from the catalogue, with Wilson's interval; NaN where its denominator is 0."""
     metric = METRICS[name]
-    part, whole = total(confusion, metric.numerator), total(confusion, metric.denominator)
+    return proportion(total(confusion, metric.numerator), total(confusion, metric.denominator))
+
+
+def proportion(part: Array, whole: Array) -> Figure:
     return replace(wilson(part / whole, whole), numerator=part, denominator=whole)
 
 

@@ -1,1 +1,1 @@
-"""The builders of the published tables, and the privacy gate that every figure passes through."""
+"""The builders of the published tables."""

@@ -7,7 +7,8 @@ import numpy as np
 from ...schemas.metrics import ADJUSTED, KNOWN, METRICS, POSITIVES, RATES
 from ...schemas.names import SPAN_LENGTHS, Status
 from ..cube.cube import Cube
-from ..cube.figures import adjust, calibration_of, in_chunks, with_references
+from ..cube.figures import in_chunks
+from ..cube.measures import Measures
 from ..cube.timeline import Span, Timeline
 from ..stats import rates
 from ..stats.arrays import Array, from_edge
@@ -33,7 +34,7 @@ def curves_table(cube: Cube) -> Iterator[Block]:
 
     The strict level publishes none: counts at neighbouring thresholds differ by a few people.
     """
-    if cube.settings.privacy.strict:
+    if cube.gate.withholds_curves:
         return
     line, edges = cube.timeline, cube.axis.coarse.edge_score
     spans = [span for name in SPAN_LENGTHS if (span := recent_span(line, name))]
@@ -54,8 +55,9 @@ def curves_table(cube: Cube) -> Iterator[Block]:
 
 
 def _curves(cube: Cube, run: Array, windows: list[tuple[int, ...]]) -> dict[str, Array]:
-    rows, own = with_references(cube, run)
-    sample, bins, miss_cost = cube.sample(windows, rows), cube.axis.coarse, cube.settings.miss_cost
+    rows, own = cube.slices.with_references(run)
+    measures, estimator = Measures(cube, windows, rows), cube.settings.adjustment.estimator
+    sample, bins, miss_cost = measures.sample, cube.axis.coarse, cube.settings.miss_cost
     confusion = at_every_edge(sample.hist)
     columns = {name: rates.rate_of(name, confusion) for name in RATES if name != "prevalence"}
     nothing = np.full(columns["tpr"].shape, np.nan)
@@ -65,7 +67,7 @@ def _curves(cube: Cube, run: Array, windows: list[tuple[int, ...]]) -> dict[str,
     columns["net_benefit"] = rates.net_benefit(confusion, implied).value
     prevalence = total(confusion, POSITIVES) / total(confusion, KNOWN)
     columns["net_benefit_flag_all"] = prevalence - (1 - prevalence) / implied
-    calibration = calibration_of(cube, sample, windows, rows).take(np.s_[:, :, None])
+    calibration = measures.calibration_for(estimator).take(np.s_[:, :, None])
     risk = calibration.risk_at(bins.edge_z)
     figure, sure = risk.figure, np.where(risk.status == Status.ok, 1, np.nan)
     columns |= {
@@ -73,7 +75,7 @@ def _curves(cube: Cube, run: Array, windows: list[tuple[int, ...]]) -> dict[str,
         "risk_lower": figure.lower * sure,
         "risk_upper": figure.upper * sure,
     }
-    adjustment = adjust(cube, rows, calibration, risk, bins.edge_z)
+    adjustment = measures.adjust(estimator, calibration, risk, bins.edge_z)
     for name in ADJUSTED:
         value = np.clip(adjustment.reference[name] + adjustment.from_model[name].value, 0, 1)
         columns[f"adjusted_{name}"] = np.where(adjustment.status == Status.ok, value, np.nan)

@@ -18,7 +18,6 @@ from ..stats.estimates import SCORE_DRIFTS
 from ..stats.intervals import Figure
 from ..stats.sample import CELLS, total
 from .blocks import Block, Words
-from .privacy import is_small, withheld
 from .rows import TableRows, first_of, where
 
 Blocks = dict[str, list[Block]]
@@ -30,7 +29,7 @@ def baseline_status(cube: Cube, outcomes: bool) -> Array:
     classes = cube.periods.classes[:, list(line.baseline)].sum(1)
     ready = line.baseline_final if outcomes else line.baseline_ended
     present = ((classes[:, :2] if outcomes else classes).sum(1) > 0) & cube.counted[:, list(line.baseline)].all(1)
-    small = withheld(cube, [line.baseline])[outcomes] & ready
+    small = cube.gate.withholds([line.baseline], outcomes) & ready
     return first_of(where(small, Status.too_few), where(~(present & ready), Status.no_baseline)[:, None])
 
 
@@ -153,14 +152,11 @@ class _Explanation:
     def _strata(self, strata: Stratified) -> Iterator[Block]:
         members, layout = self._members(strata), self.layout
         base, now = (layout.by_span(total(side, tuple(CELLS)), False) for side in (strata.base, strata.now))
-        small = is_small(self.cube, base) | is_small(self.cube, now)
+        small = self.cube.gate.withholds_strata(base) | self.cube.gate.withholds_strata(now)
         status = first_of(
             self._statuses[False][: members.size],
             where(~layout.by_span(strata.counted[None], False), Status.no_data),
         )
-        if self.cube.settings.privacy.strict:
-            # Shares of overlapping spans and slices could be subtracted in too many ways to cover.
-            status = first_of(status, where(True, Status.too_few))
         for k, name in enumerate(strata.names):
             shares = {"baseline_share": base[..., k] / sum_last_axis(base), "share": now[..., k] / sum_last_axis(now)}
             facts = {"stratified_by": strata.column, "stratum": name}

@@ -13,7 +13,6 @@ from ..stats.arrays import UNKNOWN, Array
 from ..stats.intervals import Figure, difference, ratio
 from ..stats.rates import expected_cost
 from .blocks import Block
-from .privacy import is_small, withheld
 from .rows import TableRows, first_of, status_names, where
 
 
@@ -48,20 +47,20 @@ def metrics_table(layout: TableRows, figures: Figures) -> Iterator[Block]:
 
 def gaps_table(layout: TableRows, figures: Figures) -> Iterator[Block]:
     cube = layout.cube
-    rows, reference = np.flatnonzero(cube.has_reference), cube.reference
+    rows, reference = np.flatnonzero(cube.slices.has_reference), cube.slices.reference
     for metric in METRICS.values():
         figure, status = spread_out(layout, metric, figures.metrics.get(metric.name))
         status = first_of(status, status[reference])
         gap, relative = difference(figure, figure[reference]), ratio(figure, figure[reference])
-        part, part_status = spread_out(layout, metric, figures.from_model.get(metric.name.removeprefix("adjusted_")))
-        if metric.name.startswith("adjusted_"):
+        part, part_status = spread_out(layout, metric, figures.from_model.get(metric.adjusts or metric.name))
+        if metric.adjusts:
             # Both adjusted rates rest on the reference's cases, so they are not independent.
             gap, level = part, figure.value[reference]
             relative = Figure(*(np.maximum(1 + end / level, 0) for end in (gap.value, gap.lower, gap.upper)))
             part, part_status = spread_out(layout, metric, None)
         part_status = first_of(status, part_status)
         split = np.where(part_status >= Status.partial, 1, np.nan)
-        scale = np.nan if metric.signed or (metric.name == "mean_score" and cube.scoring.low < 0) else 1
+        scale = np.nan if metric.unit == "signed" or (metric.unit == "score" and cube.scoring.low < 0) else 1
         columns = {
             "difference": gap.value,
             "lower": gap.lower,
@@ -88,13 +87,11 @@ def coverage_table(cube: Cube) -> Block:
     real = np.flatnonzero(~line.external)
     cases, unscored = cube.periods.cases[:, real], cube.unscored[:, real]
     unknown = cube.periods.classes[:, real, UNKNOWN]
-    hidden = is_small(cube, unscored) & cube.settings.privacy.strict
+    hidden = cube.gate.withholds_unscored(cube.unscored)[:, real]
     figures = {
         "cases": cases,
         "outcome_coverage": np.where(line.final[real], 1 - unknown / cases, np.nan),
-        "no_score_rate": np.where(
-            hidden.any(0) | (is_small(cube, unscored) & (cases == 0)), np.nan, unscored / (cases + unscored)
-        ),
+        "no_score_rate": np.where(hidden, np.nan, unscored / (cases + unscored)),
     }
     retained = np.array([line.starts[p] in line.ledger.retained for p in real], bool)
     return layout.block(False, layout.status(False), figures, {"final": line.final[real], "retained": retained})
@@ -117,7 +114,7 @@ def version_costs(cubes: list[Cube]) -> Iterator[dict[str, object]]:
         ):
             continue
         costs = [expected_cost(c.sample(w).confusion, cost) for c, w in zip(pair, windows, strict=True)]
-        hidden = [withheld(c, w)[1] for c, w in zip(pair, windows, strict=True)]
+        hidden = [c.gate.withholds(w, outcomes=True) for c, w in zip(pair, windows, strict=True)]
         places = {one: row for row, one in enumerate(earlier.slices)}
         for row, one in enumerate(later.slices):
             if (other := places.get(one)) is None or hidden[0][row, 0] or hidden[1][other, 0]:

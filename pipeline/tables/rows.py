@@ -13,7 +13,6 @@ from ..cube.cube import Cube
 from ..cube.timeline import Span, Windows
 from ..stats.arrays import Array
 from .blocks import Block, Words
-from .privacy import withheld
 
 
 def status_names(status: Array) -> Words:
@@ -49,12 +48,11 @@ class TableRows:
     def _statuses(self) -> dict[bool, Array]:
         cube, windows = self.cube, self.windows
         uncounted = ~cube.counted @ cube.timeline.weights(windows.windows).T > 0
-        small = dict(zip((False, True), withheld(cube, windows.windows), strict=True))
         return {
             outcomes: first_of(
                 windows.status(outcomes)[None, :],
                 where(self.by_span(uncounted, outcomes), Status.no_data),
-                where(self.by_span(small[outcomes], outcomes), Status.too_few),
+                where(self.by_span(cube.gate.withholds(windows.windows, outcomes), outcomes), Status.too_few),
             )
             for outcomes in (False, True)
         }

@@ -10,7 +10,7 @@ import polars as pl
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ....schemas.metrics import METRICS
-from ....schemas.names import ALL, SPAN_LENGTHS
+from ....schemas.names import ALL, KINDS, SPAN_LENGTHS
 from ..summary import Summary
 from .pack import deflated, pack
 
@@ -95,6 +95,7 @@ def write_report(path: Path, tables: Mapping[str, pl.DataFrame], summaries: list
     )
     page = environment.get_template("page.html").stream(
         summaries=summaries,
+        kinds=KINDS,
         settings={s.model: json.dumps(json.loads(s.run["settings"]), indent=2, ensure_ascii=False) for s in summaries},
         # With no "<" in it, no name can end the script element.
         data=json.dumps(data, default=str).replace("<", "\\u003c"),

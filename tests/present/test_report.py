@@ -10,7 +10,7 @@ import pytest
 from fairdrift.pipeline.simulate.world import Change, World
 from playwright.sync_api import sync_playwright
 
-from .support import SEX, SMALL, month, need, one
+from ..support import SEX, SMALL, month, need, one
 
 HOSTILE = '</script><img src=x onerror="document.title=1"><b>%{y}'
 WORLD = World(3000, 8, groups=SEX, changes=[Change("scores_moved", 5, where={"sex": "F"}, size=-1)])

@@ -6,14 +6,14 @@ import duckdb
 import numpy as np
 import polars as pl
 import pytest
-from fairdrift.pipeline.count import cells, counter, margins
+from fairdrift.pipeline.count import cells, margins
 from fairdrift.pipeline.count.groups import grouped_by
 from fairdrift.pipeline.read import cases
 from fairdrift.pipeline.simulate.world import World
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from .support import SEX, SMALL, assert_same, confusion, counted_by_hand, failures, one, tables_of
+from ..support import SEX, SMALL, assert_same, confusion, counted_by_hand, failures, one, tables_of
 
 FRAME = SMALL.frame()
 # Close together, evenly far apart, and far apart with a close pair: each is numbered in another way.
@@ -40,7 +40,7 @@ def test_groups_add_up_as_a_plain_tally_does(choices, size, seed):
 def test_a_first_batch_of_one_score_does_not_set_the_grid(monkeypatch):
     frame = FRAME.with_columns(risk=pl.when(pl.int_range(pl.len()) < 400).then(0.25).otherwise("risk"))
     whole = tables_of(frame)
-    monkeypatch.setattr(counter, "BATCH_ROWS", 200)
+    monkeypatch.setattr("fairdrift.pipeline.read.batches.BATCH_ROWS", 200)
     monkeypatch.setattr(cells, "_MOST_WAITING", 300)
     monkeypatch.setattr(margins, "_FEWEST_TO_SUM", 500)
     assert_same(tables_of(frame), whole)

@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.studies.adjustment import trial
 
-from .support import SEX, SMALL, command, counted_by_hand, month, one, simulated, tables_of
+from ..support import SEX, SMALL, command, counted_by_hand, month, one, simulated, tables_of
 
 WORLD = World(10_000, 4, groups=SEX)
 RISK, WOMEN = pl.col("risk"), {"sex": "F"}

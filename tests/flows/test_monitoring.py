@@ -16,7 +16,7 @@ import polars as pl
 import pytest
 from fairdrift.pipeline.simulate.world import Change
 
-from .support import AS_OF, COMMAND, SMALL, Project, assert_same, free_port, tables_of
+from ..support import AS_OF, COMMAND, SMALL, Project, assert_same, free_port, tables_of
 
 BROKEN = replace(SMALL, cases=2000, changes=[Change("scores_moved", 4, where={"sex": "F"}, size=-1)])
 

@@ -13,7 +13,7 @@ from scipy.stats import wasserstein_distance
 
 from benchmarks.studies.causes import SCENARIOS, SINGLE, causes
 
-from .support import SEX, command, month, one, simulated, tables_of
+from ..support import SEX, command, month, one, simulated, tables_of
 
 STORIES = (
     "prevalence",

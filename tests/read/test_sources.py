@@ -9,10 +9,9 @@ import duckdb
 import pandas as pd
 import polars as pl
 import pytest
-from fairdrift.pipeline.count import counter
 from fairdrift.schemas.errors import InputError
 
-from .support import SMALL, assert_same, command, confusion, counted_by_hand, month, one, tables_of
+from ..support import SMALL, assert_same, command, confusion, counted_by_hand, month, one, tables_of
 
 FRAME = SMALL.frame().with_columns(pl.col("risk").round(4), age=20 + pl.int_range(pl.len()) % 70)
 HEADER, ROWS = FRAME.columns, [[str(cell) for cell in row] for row in FRAME.rows()]
@@ -97,8 +96,7 @@ def test_a_duckdb_table_view_or_query_is_read_and_left_alone(project, relation):
 def test_the_size_of_the_batches_does_not_show(monkeypatch):
     frame = SMALL.frame().sample(fraction=1, shuffle=True, seed=0)
     whole = tables_of(frame, columns={"case_mix": ["site"]})
-    monkeypatch.setattr(counter, "BATCH_ROWS", 300)
-    monkeypatch.setattr("fairdrift.pipeline.count.cells._ROWS_PER_COMBINATION", 1)
+    monkeypatch.setattr("fairdrift.pipeline.read.batches.BATCH_ROWS", 300)
     assert_same(tables_of(frame, columns={"case_mix": ["site"]}), whole)
 
 

@@ -18,7 +18,7 @@ from fairdrift.pipeline.simulate.world import Change
 from fairdrift.schemas.tables import TABLES
 from fairdrift.sql import views
 
-from .support import ROOT, SMALL, Project, command, free_port, month, need, one
+from ..support import ROOT, SMALL, Project, command, free_port, month, need, one
 
 NAMES = {"F": "=1+1", "M": "{=2+2}"}
 WORLD = replace(SMALL, cases=2000, changes=[Change("scores_moved", 4, where={"sex": "F"}, size=-1)])

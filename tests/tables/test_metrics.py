@@ -7,14 +7,13 @@ import numpy as np
 import polars as pl
 import pytest
 from fairdrift.pipeline.simulate.world import World
-from fairdrift.pipeline.stats import special as ours
 from fairdrift.pipeline.stats.intervals import difference, ratio, wilson
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import special, stats
+from scipy import stats
 from sklearn import metrics as oracle
 
-from .support import SEX, SMALL, assert_same, month, one, tables_of
+from ..support import SEX, SMALL, assert_same, month, one, tables_of
 
 SHOW_ALL = {"small_count": 0}
 
@@ -209,13 +208,3 @@ def test_pandas_and_arrow_tables_in_any_row_order_give_the_same_tables():
     shuffled = frame.sample(fraction=1, shuffle=True, seed=1)
     assert_same(tables_of(shuffled.to_pandas()), tables_of(frame))
     assert_same(tables_of(shuffled.to_arrow()), tables_of(frame))
-
-
-def test_the_special_functions_agree_with_scipy():
-    x, freedom = np.linspace(-8, 8, 33), np.arange(33) % 7 + 1
-    assert ours.normal_cdf(x) == pytest.approx(special.ndtr(x), rel=1e-9)
-    assert ours.chi_square_tail(x**2, freedom) == pytest.approx(stats.chi2.sf(x**2, freedom), rel=1e-9)
-    for p in (1e-2, 1e-4, 1e-6):
-        freedom = np.array([10, 30, 1e3, 1e6])
-        excess = ours.student_quantile(p, freedom) / stats.t.ppf(p, freedom) - 1
-        assert (excess > -1e-6).all() and (excess < 0.02).all()

@@ -10,7 +10,7 @@ from fairdrift.pipeline.simulate.world import Change, World
 
 from benchmarks.studies.alerts import false_alerts, power_at_published_size
 
-from .support import SEX, SMALL, Project, assert_same, month, one, simulated, tables_of
+from ..support import SEX, SMALL, Project, assert_same, month, one, simulated, tables_of
 
 WORLD = World(10_000, 10)
 BLACK, ROW, TIME = {"race": "Black"}, pl.int_range(pl.len()), pl.col("scored_at")

@@ -13,7 +13,7 @@ import pytest
 from aiosmtpd.controller import Controller
 from fairdrift.pipeline.simulate.world import Change, World
 
-from .support import SEX, command, free_port, month
+from ..support import SEX, command, free_port, month
 
 WORLD = World(3000, 9, groups=SEX, changes=[Change("scores_moved", 3, 5, {"sex": "F"}, -1)])
 HOOK = [{"url_env": "HOOK_URL"}]

@@ -13,7 +13,7 @@ from fairdrift.pipeline.simulate.world import Change, World
 from fairdrift.schemas.errors import InputError
 from fairdrift.schemas.settings import Source
 
-from .support import (
+from ..support import (
     SEX,
     SMALL,
     Project,

@@ -8,24 +8,17 @@ import sys
 import time
 
 import duckdb
-import numpy as np
 import polars as pl
 import pytest
 from fairdrift.pipeline.publish import write
-from fairdrift.pipeline.simulate.world import World
-from fairdrift.schemas.published import table_schema
-from pandera.errors import SchemaError
 
-from .support import (
+from ..support import (
     AS_OF,
     COMMAND,
     SMALL,
     Project,
     assert_same,
-    command,
     month,
-    one,
-    simulated,
     tables_of,
     uv_command,
 )
@@ -159,68 +152,6 @@ def test_duckdb_1_1_opens_every_table_and_view(project):
     assert old.stdout.split() == ["1.1.3", str(rows)], old.stderr
 
 
-def test_small_slices_are_withheld_in_every_table_view_and_export(project):
-    rare = pl.when(pl.int_range(pl.len()) % 500 == 0).then(pl.lit("X")).otherwise("sex")
-    project.write(FRAME.with_columns(sex=rare)).configure(columns={"case_mix": ["site"]}).run()
-    assert command("export", project.config, "--format", "parquet").status == 0
-    checked = 0
-    for path in (project.output / "export").iterdir():
-        table = pl.read_parquet(path)
-        for column in {"subgroup", "stratum"} & set(table.columns):
-            figures = table.filter(pl.col(column) == "X").select(
-                pl.selectors.numeric().exclude("threshold", "periods_used")
-            )
-            assert not any(figure.count() for figure in figures), path.name
-            checked += figures.height > 0
-    assert checked >= 12
-
-
-def test_under_the_strict_level_no_small_count_follows_from_the_published_ones():
-    """By linear algebra: no small cell's count may be a sum or difference of published counts."""
-    groups = {
-        "sex": {"M": (0.5, 0), "F": (0.5, 0)},
-        "race": {"a": (0.5, 0), "b": (0.3, 0), "c": (0.13, 0), "d": (0.07, 0)},
-    }
-    world = World(2200, 6, groups=groups)
-    frame = world.frame().with_columns(month=pl.col("scored_at").dt.month_start().dt.date())
-    atoms = frame.filter(pl.col("died") == 1, pl.col("risk") > 0.3).group_by("month", "sex", "race").len()
-
-    def recoverable(strict):
-        metrics = simulated(world, 3, columns={"intersections": [["sex", "race"]]}, privacy={"strict": strict})[
-            "metrics"
-        ].filter(metric="tpr")
-        sums = np.array(
-            [
-                [
-                    row["first_period"] <= m <= row["period"]
-                    and row["subgroup"] in ("(all)", sex, race, f"{sex} & {race}")
-                    for m, sex, race, _ in atoms.rows()
-                ]
-                for row in metrics.iter_rows(named=True)
-            ],
-            float,
-        )
-        published, small = (
-            sums[metrics["numerator"].is_not_null()],
-            sums[sums @ atoms["len"].to_numpy() <= 10],
-        )
-        assert len(published) > 30 and len(small) > 3
-        return (np.abs(small - small @ np.linalg.pinv(published) @ published).max(1) < 1e-9).sum()
-
-    assert recoverable(strict=False) > 0 and recoverable(strict=True) == 0
-
-
-def test_an_alert_on_a_withheld_slice_gives_no_figures():
-    world = World(3000, 8, groups={"sex": {"M": (0.97, 0), "F": (0.03, 0)}})
-    late = (pl.col("scored_at") >= month(7)) & (pl.col("sex") == "F")
-    tables = simulated(
-        world,
-        frame=world.frame().with_columns(died=pl.when(late).then(pl.int_range(pl.len()) % 25 > 0).otherwise("died")),
-    )
-    assert one(tables["metrics"], metric="prevalence", subgroup="F", period=month(7))["status"] == "too_few"
-    assert "%" not in one(tables["alerts"], kind="fairness", subgroup="F")["message"]
-
-
 def test_no_table_is_lost_when_commits_start_checkpoints(tmp_path):
     tables = {name: pl.concat([frame] * 60) for name, frame in tables_of(SMALL.frame()).items()}
     blank = write.blank_database().execute("set checkpoint_threshold = '100KB'")
@@ -236,16 +167,6 @@ def test_a_database_that_lacks_rows_is_not_published(project, monkeypatch):
     outcome = project.attempt()
     assert (outcome.status, project.database.read_bytes()) == (1, before)
     assert "lacks some rows" in outcome.err
-
-
-@pytest.mark.parametrize(
-    "fault", [{"value": float("inf")}, {"status": pl.lit("fine")}, {"subgroup": pl.lit(None, pl.String)}]
-)
-def test_a_table_that_breaks_its_schema_is_refused(fault):
-    metrics = tables_of(SMALL.frame())["metrics"]
-    table_schema("metrics").validate(metrics)
-    with pytest.raises(SchemaError):
-        table_schema("metrics").validate(pl.concat([metrics, metrics.head(1).with_columns(**fault)]))
 
 
 def test_a_closed_pipe_does_not_hide_the_exit_status(project):

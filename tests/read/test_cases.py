@@ -11,7 +11,7 @@ from fairdrift.pipeline.read import cases
 from fairdrift.pipeline.simulate.world import World
 from fairdrift.schemas.errors import InputError
 
-from .support import (
+from ..support import (
     ROOT,
     SEX,
     SMALL,

@@ -16,12 +16,12 @@ from fairdrift.pipeline.simulate.world import Change
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from .support import SMALL, Project, assert_same, command, confusion, counted_by_hand, month, one, tables_of
+from ..support import SMALL, Project, assert_same, command, confusion, counted_by_hand, month, one, tables_of
 
 FRAME, RISK, TIME, ROW = SMALL.frame(), pl.col("risk"), pl.col("scored_at"), pl.int_range(pl.len())
 BROKEN = replace(SMALL, cases=2000, changes=[Change("scores_moved", 4, where={"sex": "F"}, size=-1)])
 FIGURES = ["metrics", "gaps", "drift", "attribution", "alerts", "data_quality"]
-FIXTURE = Path(__file__).parent / "fixtures" / "state-format-1"
+FIXTURE = Path(__file__).parent.parent / "fixtures" / "state-format-1"
 
 
 def last_run(tables):

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from moto.server import ThreadedMotoServer
 
-from .support import SMALL, assert_same, free_port, tables_of
+from ..support import SMALL, assert_same, free_port, tables_of
 
 
 @pytest.fixture

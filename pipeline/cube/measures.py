@@ -1,0 +1,161 @@
+"""What a metric's formula works with: some slices' counts in some windows, and the fits that metrics share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ...schemas.metrics import METRICS, Cells, Metric, Scale, Watch
+from ...schemas.names import Status
+from ..stats import levels, rates
+from ..stats.adjusted import Adjustment, by_threshold_risk
+from ..stats.arrays import Array, sum_last_axis
+from ..stats.calibration import Calibration, Risk
+from ..stats.density_ratio import by_density_ratio
+from ..stats.intervals import Figure, difference, wilson
+from ..stats.levels import Level
+from ..stats.ranking import auc_figure, fine_bin_ranking
+from ..stats.sample import Sample, total
+from .cube import Cube
+from .timeline import Window
+
+_ESTIMATORS = {"threshold_risk": by_threshold_risk, "density_ratio": by_density_ratio}
+
+
+@dataclass(frozen=True, eq=False)
+class Measures:
+    """Every figure is by [slice, window]. Each fit is made when it is first needed, and only once."""
+
+    cube: Cube
+    windows: Sequence[Window]
+    # The slices. For adjusted rates they must include their references.
+    rows: Array
+    # With a cut, every window is judged at that one of the version's thresholds. Without, as flagged at the time.
+    cut: int | None = None
+
+    def figure(self, metric: Metric) -> Figure:
+        return metric.formula(self)
+
+    def level(self, metric: Metric, watch: Watch) -> Level:
+        """The metric on the scale on which it is tested."""
+        if watch.level:
+            return watch.level(self)
+        if watch.scale is Scale.RATE:
+            return levels.rate_level(
+                total(self.sample.confusion, metric.numerator), total(self.sample.confusion, metric.denominator)
+            )
+        figure, axis = self.figure(metric), self.cube.axis
+        if watch.scale is Scale.SCORE:
+            return levels.score_level(figure.value, self.sample.scores, axis.coarse.z, axis.spread)
+        if figure.status is not None:
+            figure = replace(figure, value=np.where(figure.status == Status.ok, figure.value, np.nan))
+        cases = self.known if metric.outcomes else self.sample.cases
+        return levels.interval_level(figure, cases, watch.scale is Scale.LOG_ODDS)
+
+    @cached_property
+    def sample(self) -> Sample:
+        if self.cut is None:
+            return self.cube.sample(self.windows, self.rows)
+        return self.cube.comparable(self.windows, np.array([self.cut]), self.rows)
+
+    @cached_property
+    def known(self) -> Array:
+        """The cases with an outcome."""
+        return sum_last_axis(self.sample.known)
+
+    def rate(self, part: Cells, whole: Cells) -> Figure:
+        return rates.proportion(total(self.sample.confusion, part), total(self.sample.confusion, whole))
+
+    def mean_score(self) -> Figure:
+        return rates.mean_score(self.sample, self.cube.scoring)
+
+    def brier(self) -> Figure:
+        return rates.brier(self.sample, self.cube.axis.coarse.score)
+
+    def observed_expected(self) -> Figure:
+        return rates.observed_expected(self.sample)
+
+    def expected_cost(self) -> Figure:
+        return rates.expected_cost(self.sample.confusion, self.cube.settings.miss_cost or np.nan)
+
+    def net_benefit(self) -> Figure:
+        return rates.net_benefit(self.sample.confusion, self.cube.settings.miss_cost or np.nan)
+
+    @cached_property
+    def _ranking(self) -> tuple[Array, Array]:
+        return fine_bin_ranking(self.cube, self.cube.timeline.weights(self.windows), self.rows)
+
+    def auc(self) -> Figure:
+        return auc_figure(self._ranking[0], self.sample.positives, self.sample.negatives)
+
+    def coarse_auc_level(self) -> Level:
+        """What the coarse bins lose of AUC, they lose alike in the baseline and now."""
+        return levels.auc_level(self.sample.positives, self.sample.negatives)
+
+    def average_precision(self) -> Figure:
+        return wilson(self._ranking[1], sum_last_axis(self.sample.positives)).resting_on(self.known)
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        return Calibration(self.sample.positives, self.sample.known, self.cube.axis)
+
+    @cached_property
+    def threshold_z(self) -> Array:
+        """By window, or one for all: the threshold on the scale of the fits."""
+        cuts = self.cube.cuts(self.windows) if self.cut is None else np.array([self.cut])
+        bins = self.cube.axis.coarse
+        return bins.edge_z[bins.cuts[cuts]]
+
+    @cached_property
+    def risk(self) -> Risk:
+        """At the threshold. A window in which that changed has no one risk at it."""
+        risk = self.calibration.risk_at(self.threshold_z)
+        if self.cut is not None:
+            return risk
+        steady = np.array([self.cube.timeline.threshold(window) is not None or not window for window in self.windows])
+        return replace(risk, status=np.where(steady, risk.status, Status.not_applicable))
+
+    def risk_at_threshold(self) -> Figure:
+        return self.risk.figure.resting_on(self.known)
+
+    @cached_property
+    def references(self) -> Array:
+        """Where each slice's reference lies among the rows."""
+        return np.searchsorted(self.rows, self.cube.slices.reference[self.rows])
+
+    def calibration_for(self, estimator: str) -> Calibration:
+        # Density-ratio weights are so steep that it matters where in a bin a subgroup's cases lie.
+        if estimator == "density_ratio":
+            return replace(self.calibration, detail=tuple(self.cube.in_detail(self.windows, self.rows)))
+        return self.calibration
+
+    def adjust(self, estimator: str, calibration: Calibration, risk: Risk, z: Array) -> Adjustment:
+        """At the scores `z`. A reference's own adjustment is exactly 0, and a total has none."""
+        found = _ESTIMATORS[estimator](calibration, risk, self.references, z)
+        by_slice = (-1, *[1] * (found.status.ndim - 1))
+        compared = self.cube.slices.has_reference[self.rows].reshape(by_slice)
+        status = np.where(compared, found.status, risk.status)
+        status[self.cube.slices.is_total[self.rows]] = Status.not_applicable
+        from_model = {
+            name: Figure(*(np.where(compared, end, 0) for end in (part.value, part.lower, part.upper)), status=status)
+            for name, part in found.from_model.items()
+        }
+        return Adjustment(found.reference, from_model, status)
+
+    def adjustment_by(self, estimator: str) -> Adjustment:
+        """At the threshold."""
+        return self.adjust(estimator, self.calibration_for(estimator), self.risk, self.threshold_z)
+
+    @cached_property
+    def adjustment(self) -> Adjustment:
+        return self.adjustment_by(self.cube.settings.adjustment.estimator)
+
+    def adjusted_rate(self, name: str) -> Figure:
+        """The reference's adjusted rate, as uncertain as its raw one, plus the part from the model."""
+        part = self.adjustment.from_model[name]
+        cases = total(self.sample.confusion, METRICS[name].denominator)[self.references]
+        reference = wilson(self.adjustment.reference[name], cases)
+        figure = difference(reference, Figure(-part.value, -part.upper, -part.lower))
+        value, lower, upper = (np.clip(end, 0, 1) for end in (figure.value, figure.lower, figure.upper))
+        return Figure(value, lower, upper, None, self.known, self.adjustment.status)

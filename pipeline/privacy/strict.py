@@ -1,0 +1,48 @@
+"""The strict level: no small confusion count is published, or follows from those that are."""
+
+import numpy as np
+
+from ..cube.slices import Slices
+from ..stats.arrays import Array
+
+
+def is_small(cases: Array, limit: int) -> Array:
+    return (cases > 0) & (cases <= limit)
+
+
+def strictly_hidden(cases: Array, slices: Slices, final: Array, limit: int) -> Array:
+    """By [slice, period]: those with a small confusion count, and enough others to cover for them.
+
+    `cases` is by [slice, period, class, flag].
+    """
+    cells = cases.copy()
+    # Until a period is final, only the numbers flagged and unflagged are published.
+    cells[:, ~final] = 0
+    cells[:, ~final, 0] = cases[:, ~final].sum(2)
+    cells = cells.reshape(*cells.shape[:2], -1)
+    hidden = is_small(cells, limit).any(-1)
+    hidden |= hidden[slices.parent]
+    for family in slices.families:
+        if family.is_plain:
+            for period in np.flatnonzero(hidden[family.rows].any(0)):
+                hidden[family.rows, period] = _covered(cells[family.rows, period], hidden[family.rows, period], limit)
+    # An intersection has margins on every side, so it is published whole or not at all. Whole, it gives
+    # its margins away, so it goes whenever anything that shares a column with it does.
+    intersections = [family for family in slices.families if not family.is_plain]
+    for _ in intersections:
+        for family in intersections:
+            related = [
+                other.rows for other in slices.families_of(family.parent) if set(other.columns) & set(family.columns)
+            ]
+            hidden[family.rows] = hidden[np.concatenate(related)].any(0)
+    return hidden
+
+
+def _covered(cells: Array, hidden: Array, limit: int) -> Array:
+    """Hide the next smallest subgroups until their parent's total, less the rest, holds no small count."""
+    hidden = hidden.copy()
+    for row in np.argsort(cells.sum(-1), kind="stable"):
+        if not is_small(cells[hidden].sum(0), limit).any():
+            break
+        hidden[row] |= cells[row].any()
+    return hidden

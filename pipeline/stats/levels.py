@@ -1,0 +1,62 @@
+"""Figures on the scale on which their changes are tested."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from .arrays import Array, sum_last_axis
+from .intervals import Figure, Z
+from .ranking import binned_auc, placement_variances
+
+# With fewer cases, a mean or an AUC is too far from normal for the tails that alerts use.
+_FEWEST = 10
+# Floors under a variance, so that a sample whose scores are all equal or wholly apart is not taken as certain.
+_LEAST_SCORE_VARIANCE, _LEAST_PLACEMENT_VARIANCE = 1e-4, 1e-3
+
+
+@dataclass(frozen=True)
+class Level:
+    value: Array
+    # NaN where it cannot be tested.
+    test_scale: Array
+    variance: Array
+    # The cases that the figure rests on; for AUC, the harmonic sum of the classes.
+    n: Array
+
+    def __getitem__(self, index: Any) -> "Level":
+        return Level(self.value[index], self.test_scale[index], self.variance[index], self.n[index])
+
+
+def rate_level(part: Array, whole: Array) -> Level:
+    """The empirical logit, which adds half a case to each side."""
+    log_odds = np.where(whole > 0, logit((part + 0.5) / (whole + 1)), np.nan)
+    variance = 1 / (part + 0.5) + 1 / (whole - part + 0.5)
+    return Level(part / whole, log_odds, variance, whole)
+
+
+def interval_level(figure: Figure, n: Array, in_log_odds: bool) -> Level:
+    """Any figure, with the variance that the width of its interval implies."""
+    ends = figure.value, figure.lower, figure.upper
+    centre, lower, upper = map(logit, ends) if in_log_odds else ends
+    variance = ((upper - lower) / (2 * Z)) ** 2
+    testable = np.isfinite(centre) & (variance > 0) & (n >= _FEWEST)
+    return Level(figure.value, np.where(testable, centre, np.nan), variance, n)
+
+
+def score_level(value: Array, scores: Array, z: Array, spread: float) -> Level:
+    """The mean of z, from cases by [..., bin]. `spread` is the baseline's standard deviation of z."""
+    n = sum_last_axis(scores)
+    mean = scores @ z / n
+    variance = np.maximum(scores @ z**2 / n - mean**2, _LEAST_SCORE_VARIANCE * spread**2)
+    return Level(value, np.where(n >= _FEWEST, mean, np.nan), variance / n, n)
+
+
+def auc_level(positives: Array, negatives: Array) -> Level:
+    """AUC on the bins given, with DeLong's variance."""
+    n1, n0 = sum_last_axis(positives), sum_last_axis(negatives)
+    auc = binned_auc(positives, negatives)
+    of_positives, of_negatives = np.maximum(placement_variances(positives, negatives), _LEAST_PLACEMENT_VARIANCE)
+    testable = np.minimum(n1, n0) >= _FEWEST
+    return Level(auc, np.where(testable, auc, np.nan), of_positives / n1 + of_negatives / n0, 1 / (1 / n1 + 1 / n0))
