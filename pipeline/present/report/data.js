@@ -17,7 +17,7 @@ async function unpack({ rows, columns, data }) {
   const bits = new Int32Array(1), float = new Float32Array(bits.buffer);
   let offset = 0;
   for (const { name, kind, values } of columns) {
-    const width = { label: 2, number: 3, count: 4 }[kind], start = offset;
+    const width = { label: 2, number: 4, count: 4 }[kind], start = offset;
     const word = (row) => {
       let value = 0;
       for (let place = 0; place < width; place++) value |= bytes[start + place * rows + row] << (8 * place);
@@ -26,7 +26,7 @@ async function unpack({ rows, columns, data }) {
     const read = {
       label: (row) => values[word(row)],
       count: (row) => (word(row) < 0 ? null : word(row)),
-      number: (row) => ((bits[0] = word(row) << 8), Number.isFinite(float[0]) ? float[0] : null),
+      number: (row) => ((bits[0] = word(row)), Number.isFinite(float[0]) ? float[0] : null),
     }[kind];
     table[name] = { values, read, low: bytes.subarray(start, start + rows), high: bytes.subarray(start + rows, start + 2 * rows) };
     offset += width * rows;
