@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from fairdrift.pipeline.alert.detect import Detector
 from fairdrift.pipeline.alert.detectable import detectable_table
-from fairdrift.pipeline.alert.incidents import Incident, Replay
+from fairdrift.pipeline.alert.evidence import Evidence
+from fairdrift.pipeline.alert.incidents import Incident
+from fairdrift.pipeline.alert.replay import Replay
 from fairdrift.pipeline.cube.cube import Cube
 from fairdrift.pipeline.cube.slices import Slice
 from fairdrift.pipeline.simulate.world import Change, Story, World
@@ -31,23 +33,23 @@ def replay(
     world: World, baseline: int, threshold: float = 0.3, columns: dict[str, Any] | None = None
 ) -> tuple[Cube, list[Incident]]:
     cube = counted(world, settings_for(world, baseline, threshold, columns=columns or {})).cubes[0]
-    return cube, Replay(cube, cube.timeline.final).run()
+    return cube, Replay(cube, cube.timeline.final).incidents
 
 
 def false_alerts(world: World, baseline: int, crossed: bool) -> tuple[int, int, int]:
     """Months watched, months that opened any alert, and months that opened a fairness alert."""
-    incidents = replay(world, baseline, columns=CROSSED if crossed else None)[1]
+    cube, incidents = replay(world, baseline, columns=CROSSED if crossed else None)
     return (
         world.periods - baseline,
-        len({i.opened for i in incidents}),
-        len({i.opened for i in incidents if i.row}),
+        len({incident.opened for incident in incidents}),
+        len({incident.opened for incident in incidents if not cube.slices.is_total[incident.row]}),
     )
 
 
 def detection(world: World, change: Change, threshold: float) -> tuple[float, bool, float]:
     """Months until an alert on the right slice, whether it was the only one, and months until it resolved."""
     cube, incidents = replay(replace(world, changes=[change]), 6, threshold)
-    wanted = Slice(*next(iter(change.where.items()))) if change.where else cube.slices[0]
+    wanted = Slice(*next(iter(change.where.items()))) if change.where else cube.slices[cube.slices.whole]
     month = {start: number for number, start in enumerate(cube.timeline.starts)}
     since = [incident for incident in incidents if incident.last >= change.start]
     right = [incident for incident in since if cube.slices[incident.row] == wanted]
@@ -62,7 +64,7 @@ def power_at_published_size(subgroup: str, metric: str, seed: int) -> tuple[floa
     """Make the change that `detectable` states for three months: is its own test passed, and any alert opened?"""
     world, where = replace(HOSPITAL, periods=9, seed=seed), {"race": subgroup}
     cube = counted(replace(world, periods=6), settings_for(world, 6, 0.15)).cubes[0]
-    table = table_of("detectable", list(detectable_table(Detector(cube, 0))))
+    table = table_of("detectable", list(detectable_table(Detector(cube, cut=0))))
     size = table.filter(subgroup=subgroup, metric=metric, span="last_3")[
         "smallest_rise" if metric == "prevalence" else "smallest_fall"
     ][0]
@@ -83,7 +85,8 @@ def power_at_published_size(subgroup: str, metric: str, seed: int) -> tuple[floa
     )
     cube, incidents = replay(replace(world, changes=[change]), 6, 0.15)
     row = cube.slices.index(Slice("race", subgroup))
-    passed = Detector(cube, 0).evidence([(6, 7, 8)], True).tests().signal[row, 0, WATCHED.index(metric)]
+    evidence = Evidence.of(Detector(cube, cut=0), [(6, 7, 8)], outcomes=True)
+    passed = evidence.contrasts().signal[row, 0, WATCHED.index(metric)]
     return size, bool(passed), any(incident.row == row for incident in incidents)
 
 

@@ -1,92 +1,134 @@
-"""The smallest change in each slice that the alerts would find four times in five."""
+"""The smallest change in each slice that the alerts would find four times in five.
+
+Arrays are by [slice, span, metric].
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import expit, ndtri
 
-from ...schemas.metrics import METRICS, WATCHED
+from ...schemas.metrics import METRICS, WATCHED, Metric
 from ...schemas.names import SPAN_LENGTHS, Status
-from ..cube.timeline import Span
+from ..cube.cube import Cube
+from ..cube.timeline import Span, Timeline, Window
 from ..stats.arrays import Array
+from ..stats.levels import Level
 from ..tables.blocks import Block
 from ..tables.drift import baseline_status
 from ..tables.rows import TableRows, first_of, where
-from .detect import Detector, Evidence
-from .watch import IN_LOG_ODDS, IS_RATE, Level, change_from, rate_change
+from .detect import Detector
+from .evidence import Evidence
+from .watch import IN_LOG_ODDS, IS_AS_IS, IS_RATE, IS_SCORE, UNITS, movement_from, rate_change
 
-_POWER = ndtri(0.8)
-_RECENT = 3
+# An estimate falls short of the truth by more than so many standard errors one time in five.
+_POWER_Z = ndtri(0.8)
+# Periods to come are taken to be as large as the mean of the latest few.
+_RECENT_PERIODS = 3
+# The search for a change ends here on the test's scale. In log-odds, that takes a rate from 5% to 95%.
+_LARGEST_SHIFT = 6
+# These narrow it to 0.0001.
+_BISECTIONS = 16
+_LENGTHS = list(SPAN_LENGTHS.values())
 
 
 def detectable_table(detector: Detector) -> Iterator[Block]:
     """For a change that lasts 1, 3 or 12 periods, while the slice's siblings hold."""
-    cube, line = detector.cube, detector.cube.timeline
-    recent = line.window(line.complete & ~line.external)[-_RECENT:]
-    if not (recent and line.baseline):
+    cube = detector.cube
+    timeline = cube.timeline
+    recent = timeline.window(timeline.complete & ~timeline.external)[-_RECENT_PERIODS:]
+    if not (recent and timeline.baseline):
         return
-    latest, lengths = recent[-1], list(SPAN_LENGTHS.values())
-    spans = [
+    # By slice, and then by [slice, span]: cases as a multiple of the baseline's.
+    cases = cube.periods.cases
+    period_volume = cases[:, list(recent)].mean(1) / cases[:, list(timeline.baseline)].sum(1)
+    volume = np.outer(period_volume, _LENGTHS)
+
+    upward = _smallest_change(detector, volume[..., None], sign=1)
+    downward = _smallest_change(detector, volume[..., None], sign=-1)
+    # Scores are tested on a scale that rises with risk, whichever way they run.
+    runs_backward = IS_SCORE & (cube.scoring.sign < 0)
+    rise = np.where(runs_backward, downward, upward)
+    fall = np.where(runs_backward, upward, downward)
+
+    table_rows = TableRows(cube, _spans(timeline, recent))
+    for place, name in enumerate(WATCHED):
+        base = detector.base[..., place]
+        status = _status(cube, METRICS[name], base, volume)
+        figures = {"baseline": base.value, "smallest_rise": rise[..., place], "smallest_fall": fall[..., place]}
+        yield table_rows.block(False, status, figures, {"metric": name, "periods_used": np.array(_LENGTHS)})
+
+
+def _spans(timeline: Timeline, recent: Window) -> list[Span]:
+    latest = recent[-1]
+    return [
         Span(
-            name,
-            line.starts[latest],
-            line.calendar.start(line.index[latest] - length + 1),
-            recent,
-            recent,
-            Status.ok,
-            Status.ok,
+            span=name,
+            period=timeline.starts[latest],
+            first_period=timeline.calendar.start(timeline.index[latest] - length + 1),
+            scores=recent,
+            outcomes=recent,
+            score_status=Status.ok,
+            outcome_status=Status.ok,
         )
         for name, length in SPAN_LENGTHS.items()
     ]
-    cases = cube.periods.cases
-    volume = (cases[:, list(recent)].mean(1) / cases[:, list(line.baseline)].sum(1))[:, None, None] * np.array(lengths)[
-        :, None
-    ]
-    rise, fall = (_smallest(detector, volume, lengths, sign) for sign in (1, -1))
-    if cube.scoring.sign < 0:
-        score = WATCHED.index("mean_score")
-        rise[..., score], fall[..., score] = fall[..., score], rise[..., score].copy()
-    layout = TableRows(cube, spans)
-    for m, name in enumerate(WATCHED):
-        metric, base = METRICS[name], detector.base[..., m]
-        known = baseline_status(cube, metric.outcomes)
-        unusable = Status.no_overlap if name == "risk_at_threshold" else Status.undefined
-        status = first_of(
-            known,
-            where((known == Status.ok) & ~np.isfinite(base.test_scale), unusable),
-            where((volume[..., 0] == 0), Status.undefined),
-            where(cube.cannot_see(metric), Status.not_observable),
-            where(name == "risk_at_threshold" and not cube.scoring.schedule, Status.not_applicable),
-        )
-        figures = {"baseline": base.value, "smallest_rise": rise[..., m], "smallest_fall": fall[..., m]}
-        yield layout.block(False, status, figures, {"metric": name, "periods_used": np.array(lengths)})
 
 
-def _smallest(detector: Detector, volume: Array, lengths: list[int], sign: int) -> Array:
+def _status(cube: Cube, metric: Metric, base: Level, volume: Array) -> Array:
+    of_baseline = baseline_status(cube, metric.outcomes)
+    untestable = (of_baseline == Status.ok) & ~np.isfinite(base.test_scale)
+    # A figure that is fitted at the threshold fails for want of cases near it.
+    reason = Status.no_overlap if metric.requires == "threshold" else Status.undefined
+    return first_of(
+        of_baseline,
+        where(untestable, reason),
+        where(volume == 0, Status.undefined),
+        where(cube.cannot_see(metric), Status.not_observable),
+        where(not cube.applies(metric), Status.not_applicable),
+    )
+
+
+def _smallest_change(detector: Detector, volume: Array, sign: int) -> Array:
+    """In each figure's own units, by bisection on the test's scale. NaN where no possible change would be found.
+
+    A change is found four times in five if, with its estimate `_POWER_Z` standard errors short, it still passes
+    both the critical z and the tolerance.
+    """
     base = detector.base
-    now = Level(*np.broadcast_arrays(base.value, base.test_scale, base.variance / volume, base.n * volume))
-    change = change_from(base, now)
-    still = Evidence(detector, change, lengths, []).tests(shares=False)
-    others = still.variance - change.variance
+    unchanged = Level(*np.broadcast_arrays(base.value, base.test_scale, base.variance / volume, base.n * volume))
+    no_movement = movement_from(base, unchanged)
+    at_rest = Evidence(detector, no_movement, _LENGTHS).contrasts(shares=False)
+    # The siblings' and the excess, which a change in the slice leaves as they are.
+    other_variance = at_rest.variance - no_movement.variance
 
-    def moved(shift: Array) -> Array:
-        return np.abs(
-            np.where(IN_LOG_ODDS, expit(base.test_scale + shift) - expit(base.test_scale), shift * detector.unit)
-        )
+    def in_own_units(shift: Array) -> Array:
+        of_fraction = expit(base.test_scale + shift) - expit(base.test_scale)
+        return np.abs(np.where(IN_LOG_ODDS, of_fraction, shift * detector.units_per_step))
 
-    def found(size: Array) -> Array:
-        shift = sign * size
-        of_rate = rate_change(base.value, base.n, expit(base.test_scale + shift), now.n)[1]
-        error = np.sqrt(np.where(IS_RATE, of_rate, change.variance) + others)
-        beyond_tolerance = (size > _POWER * error) & (moved(shift - sign * _POWER * error) >= detector.tolerance)
-        return (size >= (still.critical + _POWER) * error) & beyond_tolerance
+    def is_found(size: Array) -> Array:
+        _, rate_variance = rate_change(base.value, base.n, expit(base.test_scale + sign * size), unchanged.n)
+        error = np.sqrt(np.where(IS_RATE, rate_variance, no_movement.variance) + other_variance)
+        low_estimate = size - _POWER_Z * error
+        significant = low_estimate >= at_rest.critical * error
+        matters = (low_estimate > 0) & (in_own_units(sign * low_estimate) >= detector.tolerance)
+        return significant & matters
 
-    is_auc = np.array(WATCHED) == "auc"
-    low = np.zeros(now.n.shape)
-    high = low + np.where(is_auc, 1 - base.value if sign > 0 else base.value, 6)
-    possible = found(high)
-    for _ in range(16):
-        middle = (low + high) / 2
-        enough = found(middle)
-        low, high = np.where(enough, low, middle), np.where(enough, middle, high)
-    return np.where(possible, moved(sign * high), np.nan)
+    too_small = np.zeros(unchanged.n.shape)
+    enough = np.broadcast_to(_room(base, sign), too_small.shape)
+    possible = is_found(enough)
+    for _ in range(_BISECTIONS):
+        middle = (too_small + enough) / 2
+        found = is_found(middle)
+        too_small = np.where(found, too_small, middle)
+        enough = np.where(found, middle, enough)
+    return np.where(possible, in_own_units(sign * enough), np.nan)
+
+
+def _room(base: Level, sign: int) -> Array:
+    """How far a figure can move on the test's scale. One that is tested as it is stops at the end of its range."""
+    if sign > 0:
+        has_ceiling = IS_AS_IS & np.isin(UNITS, ("percent", "fraction"))
+        return np.where(has_ceiling, 1 - base.value, _LARGEST_SHIFT)
+    has_floor = IS_AS_IS & np.isin(UNITS, ("percent", "fraction", "positive"))
+    return np.where(has_floor, base.value, _LARGEST_SHIFT)

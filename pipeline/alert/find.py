@@ -3,20 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from importlib import import_module
 
+from ...schemas.names import KINDS
 from ..cube.cube import Cube
 from ..cube.figures import Figures
 from ..cube.ledger import PeriodLedger
 from ..stats.arrays import allow_nan
 from ..tables.blocks import Block
-from ..tables.rows import TableRows
-from .changes import change_alerts
-from .data import SliceChecks, feed_alerts
+from . import kinds
 from .detectable import detectable_table
-from .incidents import Replay
-from .limits import limit_alerts
+from .monitored import Monitored, MonitoredVersion
 from .record import Alert
-from .standing import standing_alerts
 
 
 @dataclass(frozen=True)
@@ -30,15 +28,19 @@ class Findings:
 
 @allow_nan()
 def find_alerts(ledger: PeriodLedger, versions: Sequence[tuple[Cube, Figures]]) -> Findings:
-    alerts, judged, detectable = list(feed_alerts(ledger)), set(), []
-    for cube, figures in versions:
-        line, checks = cube.timeline, SliceChecks(cube)
-        replay = Replay(cube, checks.trusted)
-        rows = TableRows(cube, line.spans, also=line.compared_spans)
-        alerts += [*checks.alerts(), *change_alerts(replay), *limit_alerts(rows, figures)]
-        if line.baseline:
-            alerts += standing_alerts(replay.detector(line.cut(line.baseline)))
-            detectable += detectable_table(replay.detector(line.cut(line.window(line.usable))))
-        judged |= {(cube.version, line.starts[position]) for position in line.window(line.usable)}
+    monitored = Monitored(ledger, [MonitoredVersion(cube, figures) for cube, figures in versions])
+
+    alerts: list[Alert] = []
+    for kind in KINDS:
+        alerts += import_module(f"{kinds.__name__}.{kind}").find(monitored)
     alerts.sort(key=lambda alert: (alert.opened_period, alert.subject))
+
+    judged: set[tuple[str, date]] = set()
+    detectable: list[Block] = []
+    for version in monitored.versions:
+        timeline = version.cube.timeline
+        usable = timeline.window(timeline.usable)
+        judged |= {(version.cube.version, timeline.starts[position]) for position in usable}
+        if timeline.baseline:
+            detectable += detectable_table(version.replay.detector_for(usable))
     return Findings(alerts, judged, detectable)

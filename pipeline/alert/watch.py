@@ -1,108 +1,162 @@
-"""The watched figures on the scale on which they are tested, and their change from the baseline.
+"""The watched figures on the scale on which they are tested, and their movement from the baseline.
 
 Arrays are by [slice, window, metric], with the metrics in the order of WATCHED.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import partial
 
 import numpy as np
 from scipy.special import logit
 
 from ...schemas.metrics import METRICS, WATCHED, WATCHES, Scale
-from ..cube.cube import EVERYONE, Cube
+from ..cube.cube import Cube
 from ..cube.figures import in_chunks
 from ..cube.measures import Measures
 from ..cube.timeline import Window
 from ..stats.arrays import Array, sum_last_axis
 from ..stats.levels import Level
+from .chance import CLEAR, beyond_chance
 
+# What the catalogue says, by metric.
 _SCALES = np.array([watch.scale for watch in WATCHES.values()])
-IS_RATE, IS_SCORE = _SCALES == Scale.RATE, _SCALES == Scale.SCORE
+IS_RATE = _SCALES == Scale.RATE
+IS_SCORE = _SCALES == Scale.SCORE
+IS_AS_IS = _SCALES == Scale.AS_IS
 IN_LOG_ODDS = IS_RATE | (_SCALES == Scale.LOG_ODDS)
+LOG_ODDS_PER_UNIT = np.array([watch.log_odds_per_unit for watch in WATCHES.values()])
 NEEDS_OUTCOMES = np.array([METRICS[name].outcomes for name in WATCHED])
+UNITS = np.array([METRICS[name].unit for name in WATCHED])
+
+# The default tolerance, in round figures that the docs state: this much, or this share of the baseline's figure
+# if that is less.
+_TOLERANCE = 0.02
+_RELATIVE_TOLERANCE = 0.25
+# A subgroup's figure counts as at least this share of its parent's. One that is almost never flagged would
+# otherwise alert on a handful of cases.
+_LEAST_SHARE_OF_PARENT = 0.1
+# Below this, change squared over deviance is rounding error over rounding error.
+_LEAST_DEVIANCE = 1e-6
 
 
 @dataclass(frozen=True)
-class Change:
+class Movement:
     base: Level
     now: Level
+    # On the test's scale; 0 where there is no test.
     delta: Array
     # From sampling alone; infinite where there is no test.
     variance: Array
+
+    @property
+    def is_clear(self) -> Array:
+        return beyond_chance(self.delta, self.variance, CLEAR)
 
 
 class Levels:
     """At one threshold. Each window is measured once, and together with others where they are known ahead."""
 
     def __init__(self, cube: Cube, cut: int) -> None:
-        self.cube, self.cut = cube, cut
+        self.cube = cube
+        self.cut = cut
+        # Each by [field of a Level, slice, metric].
         self._known: dict[Window, Array] = {}
 
     def learn(self, windows: Sequence[Window]) -> None:
-        if new := [window for window in dict.fromkeys(windows) if window not in self._known]:
-            found = in_chunks(self.cube, len(new), lambda rows: _levels(self.cube, new, self.cut, rows))
-            self._known |= zip(new, np.moveaxis(np.concatenate(found, 1), 2, 0), strict=True)
+        new = [window for window in dict.fromkeys(windows) if window not in self._known]
+        if new:
+            chunks = in_chunks(self.cube, len(new), partial(self._measure, new))
+            by_window = np.moveaxis(np.concatenate(chunks, axis=1), 2, 0)
+            self._known.update(zip(new, by_window, strict=True))
 
     def of(self, windows: Sequence[Window], outcomes: bool) -> Level:
+        """Without `outcomes`, the metrics that need them are NaN."""
         self.learn(windows)
-        found = np.stack([self._known[window] for window in windows], 2)
-        return Level(*np.where(NEEDS_OUTCOMES & (not outcomes), np.nan, found))
+        found = np.stack([self._known[window] for window in windows], axis=2)
+        unavailable = NEEDS_OUTCOMES & (not outcomes)
+        return Level(*np.where(unavailable, np.nan, found))
+
+    def _measure(self, windows: Sequence[Window], rows: Array) -> Array:
+        """By [field of a Level, slice, window, metric]."""
+        cube = self.cube
+        with_references, own = cube.slices.with_references(rows)
+        measures = Measures(cube, windows, with_references, self.cut)
+        by_metric = []
+        for name, watch in WATCHES.items():
+            metric = METRICS[name]
+            if cube.applies(metric) and not cube.cannot_see(metric):
+                level = measures.level(metric, watch)[own]
+                by_metric.append([level.value, level.test_scale, level.variance, level.n])
+            else:
+                by_metric.append(np.full((len(fields(Level)), rows.size, len(windows)), np.nan))
+        return np.stack(by_metric, axis=-1)
 
 
-def _levels(cube: Cube, windows: Sequence[Window], cut: int, rows: Array) -> Array:
-    """The fields of a `Level`, along the first axis."""
-    with_references, own = cube.slices.with_references(rows)
-    measures, found = Measures(cube, windows, with_references, cut), []
-    for name, watch in WATCHES.items():
-        metric = METRICS[name]
-        if cube.applies(metric) and not cube.cannot_see(metric):
-            level = measures.level(metric, watch)[own]
-            found.append([level.value, level.test_scale, level.variance, level.n])
-        else:
-            found.append(np.full((4, rows.size, len(windows)), np.nan))
-    return np.stack(found, -1)
+def all_cases(level: Level) -> Array:
+    """By [..., 1]: the slice's cases, all of which a figure of the scores rests on."""
+    return level.n[..., IS_SCORE.argmax(), None]
 
 
 def rate_change(base_rate: Array, base_n: Array, rate: Array, n: Array) -> tuple[Array, Array]:
     """The change in log-odds, and the variance at which its z is the likelihood-ratio test's.
 
-    Wald's variance grows with the change, and would miss a rate that falls to 0.
+    That variance is change^2 / G, where G is the deviance of the two-by-two table. Wald's variance grows with
+    the change, and would miss a rate that falls to 0; it is used only where there is no change, as the limit
+    of the other. Each side first gains one case at the common rate, so that its log-odds are finite.
     """
-    pooled = (base_rate * base_n + rate * n + 0.5) / (base_n + n + 1)
-    sides = [((r * k + pooled) / (k + 1), k + 1) for r, k in ((base_rate, base_n), (rate, n))]
-    pooled = (sides[0][0] * sides[0][1] + sides[1][0] * sides[1][1]) / (base_n + n + 2)
-    deviance = 2 * np.add(*(k * (r * np.log(r / pooled) + (1 - r) * np.log((1 - r) / (1 - pooled))) for r, k in sides))
-    delta = logit(sides[1][0]) - logit(sides[0][0])
-    return delta, np.where(deviance > 1e-6, delta**2 / deviance, np.add(*(1 / (k * r * (1 - r)) for r, k in sides)))
+    common_rate = (base_rate * base_n + rate * n + 0.5) / (base_n + n + 1)
+    cases_before = base_n + 1
+    cases_after = n + 1
+    before = (base_rate * base_n + common_rate) / cases_before
+    after = (rate * n + common_rate) / cases_after
+    delta = logit(after) - logit(before)
+
+    pooled = (before * cases_before + after * cases_after) / (cases_before + cases_after)
+    deviance = 2 * (cases_before * _divergence(before, pooled) + cases_after * _divergence(after, pooled))
+    wald_variance = 1 / (cases_before * before * (1 - before)) + 1 / (cases_after * after * (1 - after))
+    return delta, np.where(deviance > _LEAST_DEVIANCE, delta**2 / deviance, wald_variance)
 
 
-def change_from(base: Level, now: Level) -> Change:
-    of_rate, rate_variance = rate_change(base.value, base.n, now.value, now.n)
-    delta = np.where(IS_RATE, of_rate, now.test_scale - base.test_scale)
+def _divergence(rate: Array, other: Array) -> Array:
+    """Kullback and Leibler's, for one case."""
+    return rate * np.log(rate / other) + (1 - rate) * np.log((1 - rate) / (1 - other))
+
+
+def movement_from(base: Level, now: Level) -> Movement:
+    """Rates by the likelihood ratio, and other figures as a difference of two independent normal estimates."""
+    rate_delta, rate_variance = rate_change(base.value, base.n, now.value, now.n)
     # A small sample that looks unusually sure is not believed over the baseline.
-    variance = np.where(
-        IS_RATE, rate_variance, base.variance + np.maximum(now.variance, base.variance * base.n / now.n)
-    )
+    now_variance = np.maximum(now.variance, base.variance * base.n / now.n)
+    delta = np.where(IS_RATE, rate_delta, now.test_scale - base.test_scale)
+    variance = np.where(IS_RATE, rate_variance, base.variance + now_variance)
     tested = np.isfinite(delta) & np.isfinite(variance) & np.isfinite(base.test_scale) & np.isfinite(now.test_scale)
-    return Change(base, now, np.where(tested, delta, 0), np.where(tested, variance, np.inf))
+    return Movement(base, now, np.where(tested, delta, 0), np.where(tested, variance, np.inf))
 
 
-def score_per_z(cube: Cube) -> Array:
-    """By [slice, 1, metric]: what one unit of the test's scale is worth, for figures that are not in log-odds."""
-    bins, scores = cube.axis.coarse, cube.sample([cube.timeline.baseline]).scores
-    centred = scores * (bins.z - (scores @ bins.z / sum_last_axis(scores))[..., None])
-    slope = np.nan_to_num(np.abs(centred @ bins.score / (centred @ bins.z)), posinf=0)
-    return np.where(IS_SCORE, slope[..., None], 1)
+def units_per_step(cube: Cube) -> Array:
+    """By [slice, 1, metric]: what a step of 1 on the test's scale is worth, for figures that are not in log-odds.
+
+    For a figure of the scores it is the baseline's regression slope of the score on z. Otherwise it is 1.
+    """
+    bins = cube.axis.coarse
+    # By [slice, 1, bin].
+    cases = cube.sample([cube.timeline.baseline]).scores
+    mean_z = cases @ bins.z / sum_last_axis(cases)
+    centred = cases * (bins.z - mean_z[..., None])
+    slope = centred @ bins.score / (centred @ bins.z)
+    steepness = np.nan_to_num(np.abs(slope), posinf=0)
+    return np.where(IS_SCORE, steepness[..., None], 1)
 
 
 def tolerances(cube: Cube, base: Level) -> Array:
-    """The smallest change that matters, in each figure's own units."""
-    scoring, chosen = cube.scoring, cube.settings.alerts.tolerance
-    is_score = IS_SCORE
-    rate = base.value - is_score * scoring.low
-    # A subgroup that is almost never flagged would otherwise alert on a handful of cases.
-    rate = np.maximum(rate, rate[EVERYONE] / 10)
-    default = np.minimum(0.02 * np.where(is_score, scoring.high - scoring.low, 1), rate / 4)
-    given = np.array([chosen.get(name, np.nan) for name in WATCHED])
-    return np.where(np.isnan(given), default, given)
+    """By [slice, 1, metric]: the smallest change that matters, in each figure's own units."""
+    scoring = cube.scoring
+    in_score_units = UNITS == "score"
+    absolute = _TOLERANCE * np.where(in_score_units, scoring.high - scoring.low, 1)
+    height = base.value - np.where(in_score_units, scoring.low, 0)
+    height = np.maximum(height, _LEAST_SHARE_OF_PARENT * height[cube.slices.parent])
+    # A figure that can be negative has no floor to take a share from.
+    default = np.where(UNITS == "signed", absolute, np.minimum(absolute, _RELATIVE_TOLERANCE * height))
+    chosen = np.array([cube.settings.alerts.tolerance.get(name, np.nan) for name in WATCHED])
+    return np.where(np.isnan(chosen), default, chosen)

@@ -1,0 +1,62 @@
+"""Which slice a signal is put on. Arrays are by [slice, window, metric]."""
+
+import numpy as np
+
+from ..cube.slices import Slices
+from ..stats.arrays import Array
+from .evidence import Contrasts
+
+# All of these were chosen by trial on the alerts study.
+# An intersection explains a change only if it does so better than a plain subgroup, by this much chi-square for
+# each further column.
+_INTERSECTION_PENALTY = 6
+# A subgroup carries its total's signal alone if its own z reaches the first, and its rest's is under the second.
+_MOVED_Z = 2.5
+_STILL_Z = 2
+# A slice this far short of its own critical z can still be the better account of another's signal.
+_NEARLY = 1
+# What a slice's chi-square counts for where its rest moved further than it did.
+_MOVED_LESS = 0.5
+# The metrics overlap, so the few strongest stand for all.
+_STRONGEST_METRICS = 3
+
+_WINDOWS_AND_METRICS = (1, 2)
+
+
+def culprit(slices: Slices, contrasts: Contrasts, signal: Array) -> tuple[int, Array]:
+    """The row whose change accounts best for some signal, and by [window, metric] where it shows that change."""
+    is_subgroup = ~slices.is_total
+    if not signal[is_subgroup].any():
+        carried = signal[slices.parent] & _alone_in_moving(contrasts)
+        signal = np.where(is_subgroup[:, None, None], carried, signal)
+    if not signal[is_subgroup].any():
+        clearest_z = np.where(signal, contrasts.z, -np.inf).max(_WINDOWS_AND_METRICS)
+        total = int(clearest_z.argmax())
+        return total, signal[total]
+
+    nearly = (contrasts.z >= contrasts.critical - _NEARLY) & contrasts.matters & signal.any(0)
+    candidates = is_subgroup & (signal | nearly).any(_WINDOWS_AND_METRICS)
+    row = int(np.where(candidates, _strength(slices, contrasts), -np.inf).argmax())
+    return row, signal[row] if signal[row].any() else nearly[row]
+
+
+def _alone_in_moving(contrasts: Contrasts) -> Array:
+    """Subgroups that moved while their rest did not: a large one can carry its total's test by itself."""
+    rest_change = contrasts.own - contrasts.contrast
+    rest_z = np.abs(rest_change) / np.sqrt(contrasts.variance - contrasts.own_variance)
+    return (contrasts.z >= _MOVED_Z) & (rest_z < _STILL_Z) & contrasts.matters
+
+
+def _strength(slices: Slices, contrasts: Contrasts) -> Array:
+    """By slice, in chi-square: how far it both stands out from its rest and is itself the one that moved."""
+    against_baseline = contrasts.own**2 / contrasts.own_variance
+    against_rest = contrasts.contrast**2 / contrasts.variance
+    rest_change = contrasts.own - contrasts.contrast
+    credit = np.where(np.abs(contrasts.own) >= np.abs(rest_change), 1, _MOVED_LESS)
+    chi_square = credit * np.minimum(against_baseline, against_rest)
+    by_window = np.sort(chi_square, axis=-1)[..., -_STRONGEST_METRICS:].mean(-1)
+
+    penalty = np.zeros(len(slices))
+    for family in slices.families:
+        penalty[family.rows] = _INTERSECTION_PENALTY * (len(family.columns) - 1)
+    return by_window.max(-1) - penalty

@@ -1,0 +1,126 @@
+"""The rules of `data` alerts that concern the model's whole feed, so that a version's retirement is no collapse.
+
+A rule is a function from the ledger to its alerts, listed in `FEED_RULES`.
+"""
+
+from collections.abc import Callable, Iterator
+from datetime import date, timedelta
+from statistics import median
+
+from ..cube.ledger import PeriodLedger
+from .chance import beyond_chance
+from .record import Alert, episodes
+
+# A period is thin with under this share of the usual rows: a round figure, which the docs state.
+_THIN_SHARE = 0.5
+# With fewer rows than this in a usual period, an empty one can be chance: a Poisson count of mean 5 is 0 in 0.7%.
+_HANDFUL = 5
+# With a separate baseline source, the usual volume is that of the feed's first period and so many more.
+_SETTLING_PERIODS = 3
+# So many empty periods, a year of months, suggest old data more than a late feed.
+_LONG_AGO = 12
+
+
+def invalid_rows(ledger: PeriodLedger) -> Iterator[Alert]:
+    judgements = [(period, period, ledger.is_invalid(period)) for period in ledger.complete]
+    for episode in episodes(judgements):
+        stretch = ledger.calendar.stretch(episode.bad[0], episode.bad[-1])
+        rows = sum(ledger.rows[period] for period in episode.bad)
+        message = (
+            f"Too many rows are invalid in {stretch}, so no figure uses them. "
+            f"Of {rows:,} rows: {ledger.faults(list(episode.bad))}"
+        )
+        yield Alert(ledger.settings.name, "data", "invalid_rows", message, **episode.dates())
+
+
+def undated_rows(ledger: PeriodLedger) -> Iterator[Alert]:
+    complete = ledger.complete
+    if complete and ledger.is_invalid(None):
+        yield Alert(
+            model=ledger.settings.name,
+            kind="data",
+            topic="undated_rows",
+            message=f"Too many rows belong to no period. Of {ledger.total:,} rows: {ledger.faults([None])}",
+            opened_period=complete[-1],
+            evidence_from=complete[0],
+            evidence_to=complete[-1],
+        )
+
+
+def volume(ledger: PeriodLedger) -> Iterator[Alert]:
+    """Periods that are empty, or thin against the baseline's median with the rows taken as a Poisson count."""
+    calendar = ledger.calendar
+    first_period = ledger.periods[0]
+    settled = calendar.start(calendar.index(first_period) + _SETTLING_PERIODS)
+    usual_from, usual_to = ledger.settings.periods.baseline or (first_period, settled)
+    volumes = [ledger.rows[period] for period in ledger.periods if calendar.floor(usual_from) <= period <= usual_to]
+    usual = median(volumes) if volumes else 0
+
+    first = calendar.index(max(usual_from, first_period))
+    last = calendar.index(calendar.latest_complete(ledger.as_of))
+    judgements = []
+    for period in map(calendar.start, range(first, last + 1)):
+        if rows := ledger.rows.get(period, 0):
+            thin = rows < _THIN_SHARE * usual and beyond_chance(usual - rows, variance=usual)
+            judgements.append((period, period, thin and period > usual_to))
+        else:
+            judgements.append(_judge_empty(ledger, period, usual))
+    for episode in episodes(judgements):
+        message = _volume_message(ledger, episode.bad, usual)
+        yield Alert(ledger.settings.name, "data", "volume", message, **episode.dates())
+
+
+def _judge_empty(ledger: PeriodLedger, period: date, usual: float) -> tuple[date, date, bool | None]:
+    """An empty period is bad once it is late. Before that, or if it may be chance, there is no judgement."""
+    late_from = ledger.calendar.end(period) + timedelta(days=ledger.settings.alerts.late_after_days)
+    may_be_chance = 0 < usual < _HANDFUL and period < ledger.periods[-1]
+    is_late = late_from <= ledger.as_of and not may_be_chance
+    return period, ledger.calendar.latest_complete(late_from), True if is_late else None
+
+
+def _volume_message(ledger: PeriodLedger, periods: list[date], usual: float) -> str:
+    calendar = ledger.calendar
+    sentences = []
+    if thin := [period for period in periods if period in ledger.rows]:
+        fewest = min(ledger.rows[period] for period in thin)
+        sentences.append(
+            f"Volume fell to as few as {fewest:,} rows a period in "
+            f"{calendar.stretch(thin[0], thin[-1])}, from a usual {usual:,.0f}."
+        )
+    if empty := [period for period in periods if period not in ledger.rows]:
+        stretch = calendar.stretch(empty[0], empty[-1])
+        unbroken = calendar.index(empty[-1]) - calendar.index(empty[0]) < len(empty)
+        which = stretch if unbroken else f"{len(empty)} periods in {stretch}"
+        sentences.append(f"No rows have arrived for {which}.")
+        if len(empty) > _LONG_AGO and empty[-1] == calendar.latest_complete(ledger.as_of):
+            sentences.append("To study old data, set `--as-of` to a day just after it ends.")
+    return " ".join(sentences)
+
+
+def outcomes_stalled(ledger: PeriodLedger) -> Iterator[Alert]:
+    source = ledger.settings.outcomes
+    until = ledger.outcomes_until
+    waiting = [period for period in ledger.complete if until < ledger.due(period) <= ledger.as_of]
+    if not (source and waiting and (ledger.as_of - until).days > source.stalled_after_days):
+        return
+    stalled_from = until + timedelta(days=source.stalled_after_days + 1)
+    noticed = max(ledger.due(waiting[0]), stalled_from)
+    has_events = until.year > date.min.year
+    reach = f"is complete only through {until - timedelta(days=1)}" if has_events else "has no events"
+    yield Alert(
+        model=ledger.settings.name,
+        kind="data",
+        topic="outcomes_stalled",
+        message=f"The outcome feed {reach}, so outcomes from {ledger.calendar.name(waiting[0])} on stay pending.",
+        opened_period=ledger.calendar.latest_complete(noticed),
+        evidence_from=waiting[0],
+        evidence_to=waiting[-1],
+    )
+
+
+FEED_RULES: list[Callable[[PeriodLedger], Iterator[Alert]]] = [
+    invalid_rows,
+    undated_rows,
+    volume,
+    outcomes_stalled,
+]

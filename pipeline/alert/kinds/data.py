@@ -1,0 +1,20 @@
+"""`data` alerts: a feed that is late, thin or invalid, and subgroups or outcomes that come and go."""
+
+from collections.abc import Iterator
+
+from ..feed_rules import FEED_RULES
+from ..monitored import Monitored
+from ..record import Alert
+from ..slice_rules import SLICE_RULES, no_baseline
+
+
+def find(monitored: Monitored) -> Iterator[Alert]:
+    for feed_rule in FEED_RULES:
+        yield from feed_rule(monitored.ledger)
+    for version in monitored.versions:
+        timeline = version.cube.timeline
+        if timeline.baseline:
+            for slice_rule in SLICE_RULES:
+                yield from slice_rule(version)
+        elif timeline.baseline_ended:
+            yield from no_baseline(version.cube)

@@ -1,0 +1,14 @@
+"""`population` alerts: the subgroups of a total moved together."""
+
+from collections.abc import Iterator
+
+from ..changes import change_alert
+from ..monitored import Monitored
+from ..record import Alert
+
+
+def find(monitored: Monitored) -> Iterator[Alert]:
+    for version in monitored.versions:
+        for incident in version.replay.incidents:
+            if version.cube.slices.is_total[incident.row]:
+                yield change_alert("population", version.replay, incident)

@@ -1,0 +1,161 @@
+"""`standing_gap` alerts: what was already wrong in the baseline.
+
+A subgroup is set against its reference in two ways. Either equal risks were treated differently: the risks at the
+threshold differ, by enough to move TPR. Or the score was weaker: a gap in TPR or FPR came with a lower AUC.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import ndtri
+
+from ....schemas.metrics import METRICS, WATCHED
+from ...cube.cube import Cube
+from ...cube.measures import Measures
+from ...stats.arrays import Array
+from ..detect import Detector
+from ..echoes import ECHO_SLACK
+from ..monitored import Monitored
+from ..record import Alert
+
+# A round figure, which the docs state.
+CLEARLY_LOWER_AUC = 0.03
+# The gap that goes with a lower AUC need only be so many standard errors: about its 95% interval.
+_RAW_GAP_ERRORS = 2
+# The two ways, each with two tails.
+_TAILS_PER_SUBGROUP = 4
+_TPR, _FPR, _AUC, _RISK = map(WATCHED.index, ("tpr", "fpr", "auc", "risk_at_threshold"))
+
+
+def find(monitored: Monitored) -> Iterator[Alert]:
+    for version in monitored.versions:
+        timeline = version.cube.timeline
+        if timeline.baseline and timeline.baseline_final and version.cube.slices.has_reference.any():
+            yield from _alerts(version.replay.detector_for(timeline.baseline))
+
+
+class _Gaps:
+    """The baseline's gaps from each reference, by [slice, metric] and on the test's scale."""
+
+    def __init__(self, detector: Detector) -> None:
+        cube = detector.cube
+        reference = cube.slices.reference
+        base = detector.base[:, 0]
+        tolerance = detector.tolerance[:, 0]
+        self.detector = detector
+        self.values = base.value
+        self.gap = np.nan_to_num(base.test_scale - base.test_scale[reference])
+        variance = base.variance + detector.excess_of_subgroups.variance / len(cube.timeline.baseline)
+        self.error = np.sqrt(variance + variance[reference])
+        # Bonferroni's. The baseline is tested once, so it has a period's budget to itself.
+        tails = _TAILS_PER_SUBGROUP * cube.slices.has_reference.sum()
+        self.critical = -ndtri(cube.settings.alerts.budget / tails)
+        matters = np.abs(base.value - base.value[reference]) >= tolerance[reference]
+        shows = matters & (np.abs(self.gap) >= _RAW_GAP_ERRORS * self.error)
+
+        # By slice.
+        self.tpr_from_model = _tpr_from_model(detector)
+        self.treated_unequally = matters[:, _RISK] & (np.abs(self.tpr_from_model) >= tolerance[:, _TPR])
+        least_auc_gap = max(CLEARLY_LOWER_AUC, cube.settings.alerts.tolerance.get("auc", 0))
+        self.scored_worse = (shows[:, _TPR] | shows[:, _FPR]) & (self.gap[:, _AUC] <= -least_auc_gap)
+
+    def causes(self, metric: int, candidates: Array) -> dict[int, list[int]]:
+        """The candidates with a significant gap of their own, each with the rows whose gaps only echo it.
+
+        Plain subgroups are taken before intersections, and the clearest first.
+        """
+        slices = self.detector.cube.slices
+        gap = self.gap[:, metric]
+        error = self.error[:, metric]
+        z = np.nan_to_num(np.abs(gap) / error)
+        significant = np.flatnonzero(candidates & (z >= self.critical)).tolist()
+        crossed = {row for family in slices.families if not family.is_plain for row in family.rows.tolist()}
+
+        found: dict[int, list[int]] = {}
+        for row in sorted(significant, key=lambda row: (row in crossed, -z[row])):
+            # What each stronger gap adds to this one, by having more of this slice's cases than of its reference's.
+            stronger = list(found)
+            shared = self.detector.shared
+            parts = (shared[row, stronger] - shared[slices.reference[row], stronger]) * gap[stronger]
+            echo = parts.sum()
+            unexplained = abs(gap[row] - echo) - ECHO_SLACK * abs(echo)
+            if stronger and unexplained < self.critical * error[row]:
+                found[stronger[np.abs(parts).argmax()]].append(row)
+            else:
+                found[row] = []
+        return found
+
+
+def _tpr_from_model(detector: Detector) -> Array:
+    """By slice: the TPR gap's part from the model, always by the default estimator."""
+    cube = detector.cube
+    if not cube.applies(METRICS["adjusted_tpr"]):
+        return np.zeros(len(cube.slices))
+    measures = Measures(cube, [cube.timeline.baseline], cube.slices.rows, detector.cut)
+    return measures.adjustment_by("threshold_risk").from_model["tpr"].value[:, 0]
+
+
+def _alerts(detector: Detector) -> Iterator[Alert]:
+    cube = detector.cube
+    timeline = cube.timeline
+    gaps = _Gaps(detector)
+    unequal = gaps.causes(_RISK, gaps.treated_unequally)
+    weaker = gaps.causes(_AUC, gaps.scored_worse)
+    echoes: dict[int, list[str]] = defaultdict(list)
+    for row, echoing in (*unequal.items(), *weaker.items()):
+        echoes[row] += [str(cube.slices[other]) for other in echoing]
+
+    span = timeline.baseline_span
+    outcomes_due = timeline.calendar.latest_complete(timeline.ledger.due(span.period))
+    withheld = cube.gate.withholds([timeline.baseline], outcomes=True)
+    for row, names in echoes.items():
+        pair = [row, cube.slices.reference[row]]
+        values = None if withheld[pair].any() else gaps.values[pair]
+        if row in unequal:
+            message = _unequal_message(cube, row, values, gaps.tpr_from_model[row])
+        else:
+            message = _weaker_message(cube, row, values)
+        yield Alert(
+            model=cube.settings.name,
+            version=cube.version,
+            kind="standing_gap",
+            topic="baseline",
+            attribute=cube.slices[row].attribute,
+            subgroup=cube.slices[row].subgroup,
+            message=message,
+            echoes="; ".join(names) or None,
+            opened_period=span.period if timeline.external.any() else outcomes_due,
+            evidence_from=span.first_period,
+            evidence_to=span.period,
+        )
+
+
+def _unequal_message(cube: Cube, row: int, values: Array | None, tpr_from_model: float) -> str:
+    """`values` are the subgroup's and its reference's, by [2, metric], or None if they are withheld."""
+    reference = cube.slices[cube.slices.reference[row]]
+    opening = f"In the baseline, equal risks were treated differently for {cube.slices[row]} and {reference}"
+    if values is None:
+        return f"{opening}."
+    own_risk, reference_risk = values[:, _RISK]
+    verb = "raises" if tpr_from_model > 0 else "lowers"
+    return (
+        f"{opening}: the first were flagged from a {own_risk:.0%} risk, the second from {reference_risk:.0%}. "
+        f"That alone {verb} the first's TPR by {100 * abs(tpr_from_model):.1f} points."
+    )
+
+
+def _weaker_message(cube: Cube, row: int, values: Array | None) -> str:
+    reference = cube.slices[cube.slices.reference[row]]
+    opening = (
+        "In the baseline, the score told positives from negatives less well "
+        f"for {cube.slices[row]} than for {reference}"
+    )
+    if values is None:
+        return f"{opening}."
+    figures = []
+    for place in (_AUC, _TPR, _FPR):
+        metric = METRICS[WATCHED[place]]
+        own, of_reference = values[:, place]
+        figures.append(f"{metric.label} {metric.show(own)} against {metric.show(of_reference)}")
+    return f"{opening} ({'; '.join(figures)}), so the gap may not come from their risks alone."

@@ -1,0 +1,206 @@
+"""The rules of `data` alerts that look inside one version's slices.
+
+A rule is a function from a version that has a baseline to its alerts, listed in `SLICE_RULES`. It marks
+the bad periods of a slice, `_episodes` joins them into runs, and `_alert` gives each run its message.
+"""
+
+import json
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ..cube.cube import Cube
+from ..stats.arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, normalised
+from .chance import SURE
+from .coverage import shortfall_z
+from .monitored import MonitoredVersion
+from .record import Alert, Episode, episodes
+
+# These are round figures, set by no study.
+# A subgroup is sizeable with this share of its parent's cases, and so many of them.
+_SIZEABLE_SHARE = 0.02
+_SIZEABLE_CASES = 20
+# It has "few or none" where its share is smaller by this factor.
+_FEW_OR_NONE = 10
+# A class is missed where so many were expected: a Poisson count of that mean is 0 once in 22,000 times.
+_EXPECTED_CASES = 10
+# With under this share of the expected, it is the parent that lacks the class.
+_SCARCE_SHARE = 0.25
+# Coverage has caught up only under this z. Between it and `SURE` there is no judgement, so alerts do not flap.
+_CAUGHT_UP = SURE / 2
+
+
+def new_subgroup(version: MonitoredVersion) -> Iterator[Alert]:
+    cube = version.cube
+    baseline_cases, before, now = _shares(cube)
+    expected_in_baseline = now * baseline_cases[cube.slices.parent]
+    enough_cases = np.minimum(cube.periods.cases, expected_in_baseline) >= _SIZEABLE_CASES
+    is_new = (now >= _SIZEABLE_SHARE) & (before < now / _FEW_OR_NONE) & enough_cases
+    for row in _plain_subgroups(cube):
+        for episode in _episodes(cube, is_new[row], _shares_comparable(cube, row), outcomes=False):
+            message = (
+                f"{cube.slices[row]} has a sizeable share of the cases in {_stretch(cube, episode)}, "
+                "but the baseline has few or none to compare it with."
+            )
+            yield _alert(cube, "new_subgroup", row, episode, message)
+
+
+def vanished_subgroup(version: MonitoredVersion) -> Iterator[Alert]:
+    cube = version.cube
+    _, before, now = _shares(cube)
+    expected_now = before * cube.periods.cases[cube.slices.parent]
+    is_gone = (before >= _SIZEABLE_SHARE) & (now < before / _FEW_OR_NONE) & (expected_now >= _SIZEABLE_CASES)
+    for row in _plain_subgroups(cube):
+        for episode in _episodes(cube, is_gone[row], _shares_comparable(cube, row), outcomes=False):
+            message = (
+                f"{cube.slices[row]} had a sizeable share of the baseline's cases, "
+                f"but has few or none in {_stretch(cube, episode)}."
+            )
+            yield _alert(cube, "vanished_subgroup", row, episode, message)
+
+
+def _shares(cube: Cube) -> tuple[Array, Array, Array]:
+    """The baseline's cases and their share of the parent's, by [slice, 1], and that share by [slice, period]."""
+    cases = cube.periods.cases
+    baseline_cases = cases[:, list(cube.timeline.baseline)].sum(1, keepdims=True)
+    parent = cube.slices.parent
+    return baseline_cases, baseline_cases / baseline_cases[parent], cases / cases[parent]
+
+
+def _shares_comparable(cube: Cube, row: int) -> Array:
+    """By period: after the baseline, with the slice's attribute counted in both."""
+    counted = cube.counted[row]
+    return cube.timeline.after & counted & counted[list(cube.timeline.baseline)].all()
+
+
+def outcome_coverage(version: MonitoredVersion) -> Iterator[Alert]:
+    """A subgroup with fewer outcomes than its siblings, or the whole feed with fewer than in the baseline."""
+    cube = version.cube
+    coverage = version.coverage
+    timeline = cube.timeline
+
+    # By [slice, period].
+    z = np.zeros(coverage.seen.shape)
+    for family in cube.slices.families:
+        if family.is_plain:
+            seen = coverage.seen[family.rows]
+            cases = coverage.could_be_seen[family.rows]
+            z[family.rows] = shortfall_z(seen, cases, seen.sum(0) - seen, cases.sum(0) - cases)
+    # A gap in one subgroup shows in those that overlap it, so each period names only its clearest.
+    lags = (z >= SURE) & (z == z.max(0))
+    judged = (lags | (z < _CAUGHT_UP)) & (coverage.could_be_seen > 0) & (timeline.after | timeline.in_baseline)
+    for row in np.flatnonzero(lags.any(1)).tolist():
+        for episode in _episodes(cube, lags[row], judged[row], outcomes=True):
+            message = (
+                f"In {_stretch(cube, episode)}, {_latest_coverage(version, row, episode)} of the cases with "
+                f"{cube.slices[row]} have an outcome, less than of the others, so their figures may not be comparable."
+            )
+            yield _alert(cube, "outcome_coverage", row, episode, message)
+
+    whole = cube.slices.whole
+    put_on_a_subgroup = lags.any(0) & coverage.trusted
+    feed_judged = timeline.after & timeline.baseline_final & ~put_on_a_subgroup
+    for episode in _episodes(cube, coverage.fell, feed_judged, outcomes=True):
+        message = (
+            f"In {_stretch(cube, episode)}, {_latest_coverage(version, whole, episode)} of the cases have an "
+            f"outcome, against {coverage.usual:.0%} in the baseline."
+        )
+        yield _alert(cube, "outcome_coverage", whole, episode, message)
+
+
+def _latest_coverage(version: MonitoredVersion, row: int, episode: Episode) -> str:
+    position = version.cube.timeline.starts.index(episode.bad[-1])
+    if version.cube.gate.withholds([(position,)], outcomes=True)[row].any():
+        return "fewer"
+    return f"{np.nan_to_num(version.coverage.share[row, position]):.0%}"
+
+
+def absent_class(version: MonitoredVersion) -> Iterator[Alert]:
+    """No positives, or no negatives, where the baseline's prevalence leads one to expect a good many."""
+    cube = version.cube
+    slices = cube.slices
+    timeline = cube.timeline
+    # By [slice, period, class].
+    found = cube.periods.classes[..., :UNKNOWN]
+    usual_shares = normalised(found[:, list(timeline.baseline)].sum(1, keepdims=True))
+    expected = found.sum(-1, keepdims=True) * usual_shares
+    absent = found == 0
+    # A class that nearly all of a total lacks is told once, on the total.
+    scarce = found < _SCARCE_SHARE * expected
+    told_on_parent = scarce[slices.parent] & ~slices.is_total[:, None, None]
+    missed = absent & (expected >= _EXPECTED_CASES) & ~told_on_parent
+
+    comparable = timeline.after & timeline.baseline_final & version.coverage.trusted
+    for outcome, name in ((POSITIVE, "positives"), (NEGATIVE, "negatives")):
+        for row in np.flatnonzero(slices.is_total).tolist() + _plain_subgroups(cube):
+            bad = missed[row, :, outcome]
+            present = ~absent[row, :, outcome]
+            for episode in _episodes(cube, bad, comparable & (bad | present), outcomes=True):
+                message = (
+                    f"There are no {name} for {slices[row]} in {_stretch(cube, episode)}, so some "
+                    "figures are undefined. Check how outcomes are recorded."
+                )
+                yield _alert(cube, f"no_{name}", row, episode, message)
+
+
+SLICE_RULES: list[Callable[[MonitoredVersion], Iterator[Alert]]] = [
+    new_subgroup,
+    vanished_subgroup,
+    outcome_coverage,
+    absent_class,
+]
+
+
+def no_baseline(cube: Cube) -> Iterator[Alert]:
+    """In place of the rules, for a version that came after the baseline, for as long as it is in use."""
+    timeline = cube.timeline
+    ledger = timeline.ledger
+    if cube.settings.columns.version:
+        message = (
+            f"Version {cube.version} has no valid rows in the baseline, so no change in it can be detected. "
+            f"Give it its own `baseline` under [versions.{json.dumps(cube.version, ensure_ascii=False)}]."
+        )
+    else:
+        message = "The baseline has no valid rows, so no change can be detected. Choose another `periods.baseline`."
+    in_use = {timeline.starts[position] for position in timeline.window(timeline.after)}
+    judgements = [(period, period, period in in_use) for period in ledger.complete if not ledger.is_invalid(period)]
+    for episode in episodes(judgements):
+        yield _alert(cube, "no_baseline", cube.slices.whole, episode, message)
+
+
+def _plain_subgroups(cube: Cube) -> list[int]:
+    """Intersections are left out: they would only repeat what their columns' subgroups show."""
+    return [row for family in cube.slices.families if family.is_plain for row in family.rows.tolist()]
+
+
+def _episodes(cube: Cube, bad: Array, judged: Array, outcomes: bool) -> Iterator[Episode]:
+    """From two marks by period. A period is judged when it ends or, by a rule about `outcomes`, when those are due."""
+    if not bad.any():
+        return
+    timeline = cube.timeline
+    judged = judged & timeline.complete & ~timeline.external
+    if outcomes:
+        judged &= timeline.final
+    judgements = []
+    for position in timeline.window(judged):
+        start = timeline.starts[position]
+        when = timeline.calendar.latest_complete(timeline.ledger.due(start)) if outcomes else start
+        judgements.append((start, when, bool(bad[position])))
+    yield from episodes(judgements)
+
+
+def _stretch(cube: Cube, episode: Episode) -> str:
+    return cube.timeline.calendar.stretch(episode.bad[0], episode.bad[-1])
+
+
+def _alert(cube: Cube, topic: str, row: int, episode: Episode, message: str) -> Alert:
+    return Alert(
+        model=cube.settings.name,
+        version=cube.version,
+        kind="data",
+        topic=topic,
+        attribute=cube.slices[row].attribute,
+        subgroup=cube.slices[row].subgroup,
+        message=message,
+        **episode.dates(),
+    )
