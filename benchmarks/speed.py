@@ -7,6 +7,7 @@ some of `peers`, `scale`, `wide` and `commands` to run only those parts.
 import sys
 import time
 
+from fairdrift.pipeline import stages
 from fairdrift.pipeline.simulate.world import World
 
 from .data import EVEN, JOINED, LARGE, MEDIUM, SMALL, TENTH, WEEKLY, WIDE, DataSet
@@ -92,9 +93,9 @@ def scale() -> None:
 def equal_risk(estimator: str) -> str:
     """In this process, since it is a stage of a run."""
     world = World(20_000, 24, groups={f"a{k}": EVEN for k in range(4)})
-    analysis = counted(world, settings_for(world, 6, adjustment={"estimator": estimator}))
+    assembled = counted(world, settings_for(world, 6, adjustment={"estimator": estimator}))
     start = time.perf_counter()
-    analysis.measure()
+    stages.measure(assembled)
     return f"{time.perf_counter() - start:.2f} s"
 
 

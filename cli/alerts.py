@@ -127,10 +127,10 @@ def ack(config: Path, alert_id: str, /, *, by: str | None = None, note: str | No
     json
         Print JSON.
     """
-    from ..pipeline.state.actions import editing_log
+    from ..pipeline.actions import editing_log
 
-    with editing_log(_settings(config)) as log:
-        alert = log.acknowledge(alert_id, by, note)
+    with editing_log(_settings(config)) as (log, now):
+        alert = log.acknowledge(alert_id, by, note, now)
     _confirm(alert, json)
 
 
@@ -167,9 +167,9 @@ def silence(
     """
     if (until is None) == (days is None) or not 0 <= (days or 0) <= 3650:
         raise InputError("A silence must expire: give either `--until`, or `--days` from 0 to 3650.")
-    from ..pipeline.state.actions import editing_log
+    from ..pipeline.actions import editing_log
 
     end = day_of(until, "--until") if until else date.today() + timedelta(days=days or 0)
-    with editing_log(_settings(config)) as log:
-        alert = log.silence(alert_id, end, by, note)
+    with editing_log(_settings(config)) as (log, now):
+        alert = log.silence(alert_id, end, by, note, now)
     _confirm(alert, json)

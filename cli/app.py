@@ -1,11 +1,9 @@
 """The `fairdrift` command and its exit statuses."""
 
-import atexit
 import gc
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from importlib.metadata import version
 
 from cyclopts import App, CycloptsError, Parameter
@@ -56,19 +54,17 @@ def start() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many lasting objects, which the collector would walk again and again.
     gc.set_threshold(200_000)
-    # A thread that returns from native code waits this long for the interpreter, and ours return often.
-    sys.setswitchinterval(0.0005)
-    status: list[int] = []
-    # Registered first, so that it runs after the libraries' own handlers.
-    atexit.register(_leave, status)
-    status.append(main())
-    return status[0]
+    try:
+        return main()
+    finally:
+        # What is left is about to go with the process, so the collector need not walk it at exit.
+        gc.freeze()
+        _flush()
 
 
-def _leave(status: list[int]) -> None:
-    """End without freeing every object one by one, which takes a twentieth of a run of a million rows."""
-    if status:
-        with suppress(BrokenPipeError):
-            sys.stdout.flush()
-            sys.stderr.flush()
-        os._exit(status[0])
+def _flush() -> None:
+    """A reader that has had enough, such as `head`, must not change the exit status."""
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -39,7 +39,7 @@ def explain(
         By default, the version with the latest data.
     """
     from ..pipeline.present import narrative
-    from ..pipeline.state.stored import stored_cube
+    from ..pipeline.state.cubes import stored_cube
     from ..pipeline.stats.arrays import allow_nan
     from ..schemas.config import load_settings
 
@@ -77,7 +77,7 @@ def whatif(
         By default, the version with the latest data.
     """
     from ..pipeline.advise.whatif import WhatIf, default_attribute
-    from ..pipeline.state.stored import stored_cube
+    from ..pipeline.state.cubes import stored_cube
     from ..pipeline.stats.arrays import allow_nan
     from ..schemas.config import load_settings
 

@@ -14,7 +14,7 @@ from ..schemas.periods import Calendar, day_of
 from .text import progress, say, show
 
 if TYPE_CHECKING:
-    from ..pipeline.run import Result
+    from ..pipeline.result import Result
 
 FAILED_ON_ALERT = 3
 
@@ -48,27 +48,23 @@ def run(
         result = _direct(configs, day, full, tell) if direct else _through_prefect(configs, day, full, tell)
     from ..pipeline.publish.output import DATABASE, REPORT
 
-    for job in result.jobs:
-        show(job.summary.passages())
-        if gone := job.refreshed.newly_retained:
-            stretch = job.analysis.ledger.calendar.stretch(gone[0], gone[-1])
-            say(
-                f"The source no longer holds all of {stretch}, so the earlier "
-                "counts are retained. `fairdrift forget` drops them."
-            )
-        if job.refreshed.recounted:
-            say("The settings changed what is counted, so the source was read again.")
-    for folder in dict.fromkeys(Path(job.settings.output.path) for job in result.jobs):
+    for model in result.published:
+        show(model.summary.passages())
+        for notice in model.notices:
+            say(notice)
+    for folder in dict.fromkeys(Path(model.settings.output.path) for model in result.published):
         say(f"Report: {folder / REPORT}", f"Tables: {folder / DATABASE}")
     result.raise_failures()
-    severities = [a.severity for job in result.jobs for a in job.state.log.alerts.values() if a.state == "open"]
+    severities = [
+        a.severity for model in result.published for a in model.state.log.alerts.values() if a.state == "open"
+    ]
     return FAILED_ON_ALERT if fail_on and any(reaches(severity, fail_on) for severity in severities) else 0
 
 
 def _direct(configs: tuple[Path, ...], as_of: date | None, full: bool, tell: Callable[[str], None]) -> "Result":
-    from ..pipeline.run import Runner, run
+    from ..pipeline.run import run
 
-    return run(configs, as_of, full, Runner(tell))
+    return run(configs, as_of, full, tell)
 
 
 def _through_prefect(
@@ -104,11 +100,11 @@ def check(config: Path, /, *, as_of: str | None = None) -> None:
         Leave out rows dated on or after this day. By default, today.
     """
     from ..pipeline.present.summary import set_aside_lines
-    from ..pipeline.run import Runner, check
+    from ..pipeline.run import check
 
     with progress() as tell:
-        job = check(config, day_of(as_of, "--as-of") if as_of else None, Runner(tell))
-    ledger, settings = job.analysis.ledger, job.settings
+        history, assembled = check(config, day_of(as_of, "--as-of") if as_of else None, tell)
+    ledger, settings = assembled.ledger, assembled.ledger.settings
     name, final = ledger.calendar.name, ledger.last_final
     lines = [
         (
@@ -117,17 +113,15 @@ def check(config: Path, /, *, as_of: str | None = None) -> None:
         ),
         f"Outcomes are final through {name(final)}." if final else "No period's outcomes are final yet.",
     ]
-    cube = job.analysis.cubes[-1]
-    for attribute, rows in list(cube.slices.attributes.items())[1:]:
-        lines.append(
-            f"{attribute}: {counted(rows.size, 'subgroup')}, with the reference "
-            f"{cube.slices[cube.slices.reference[rows[0]]].subgroup}."
-        )
+    slices = assembled.cubes[-1].slices
+    for family in slices.families:
+        reference = slices[slices.reference[family.rows[0]]].subgroup
+        lines.append(f"{family.attribute}: {counted(family.rows.size, 'subgroup')}, with the reference {reference}.")
     lines += set_aside_lines(sum(map(Counter, ledger.failures.values()), Counter()))
     for what, periods in (
         ("Invalid", filter(ledger.is_invalid, ledger.periods)),
         ("Retained from earlier runs, and counted above", sorted(ledger.retained)),
-        ("A run would restate", job.refreshed.restated),
+        ("A run would restate", history.restated),
     ):
         if names := ", ".join(map(name, periods)):
             lines.append(f"{what}: {names}.")
@@ -177,7 +171,7 @@ def forget(config: Path, /, *, period: str | None = None, before: str | None = N
     """
     if (period is None) == (before is None):
         raise InputError("Give either `--period` or `--before`.")
-    from ..pipeline.state.actions import forget
+    from ..pipeline.actions import forget
     from ..schemas.config import load_settings
 
     day = day_of(period or before or "", "--period" if period else "--before")

@@ -6,8 +6,8 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.events import emit_event
 
 from ..pipeline.alert.delivery import News, Receiver
-from ..pipeline.job import Job
 from ..pipeline.present.passage import Passage
+from ..pipeline.present.summary import Summary
 from ..pipeline.state.store import folder_name
 
 
@@ -42,9 +42,6 @@ def _markdown(passage: Passage) -> str:
     )
 
 
-def summary_artifact(job: Job) -> None:
-
-    key = f"fairdrift-{folder_name(job.settings.name)}"
-    create_markdown_artifact(
-        "\n\n".join(map(_markdown, job.summary.passages())), key=key, description="Open alerts, rates and gaps"
-    )
+def summary_artifact(summary: Summary) -> None:
+    text = "\n\n".join(map(_markdown, summary.passages()))
+    create_markdown_artifact(text, f"fairdrift-{folder_name(summary.model)}", "Open alerts, rates and gaps")

@@ -1,14 +1,20 @@
 """The flow."""
 
+from contextlib import ExitStack
 from datetime import date
 from pathlib import Path
 
 from prefect import flow
 
-from ..pipeline.run import Result, run
+from ..pipeline.alert.delivery import receivers
+from ..pipeline.request import locked_request
+from ..pipeline.result import Result, by_output, exports_of
+from ..pipeline.stages import Published, Results
+from ..schemas.errors import DeliveryError
+from . import tasks
 from .announce import EVENTS, summary_artifact
+from .cluster import counter_for
 from .observer import current_observer
-from .tasks import TaskRunner
 
 
 @flow(name="fairdrift", persist_result=False)
@@ -17,10 +23,34 @@ def monitor(config: str | Path | list[str | Path], as_of: date | None = None, fu
 
     It takes paths, since Prefect stores a flow's parameters. The result's `tables` are by model name.
     """
-    watching = current_observer()
-    configs = config if isinstance(config, list) else [config]
-    watching.result = result = run(configs, as_of, full, TaskRunner(watching.progress, [EVENTS]))
-    for job in result.jobs:
-        summary_artifact(job)
+    current_observer().result = result = Result()
+    for folder, models in by_output(config if isinstance(config, list) else [config], result).items():
+        with ExitStack() as locks:
+            ready: list[Results] = []
+            for settings in models:
+                with result.noting(settings):
+                    name = settings.name
+                    request = locks.enter_context(locked_request(settings, as_of, full))
+                    counted = tasks.count(name, request, counter_for(settings))
+                    history = tasks.reconcile(name, request, counted)
+                    assembled = tasks.assemble(name, request, history)
+                    measured = tasks.measure(name, assembled)
+                    explained = tasks.explain(name, assembled, measured)
+                    alerted = tasks.alert(name, request, history, assembled, measured)
+                    ready.append(tasks.tabulate(name, request, history, assembled, measured, explained, alerted))
+                    # Many models then need no more memory than their tables.
+                    del counted, history, assembled, measured, explained, alerted
+            published: list[Published] = []
+            with result.noting(*(model.settings for model in ready)):
+                published = tasks.publish(folder.name, folder, ready) if ready else []
+            result.published += published
+            for model in published:
+                with result.noting():
+                    tasks.notify(model.settings.name, model.request, [*receivers(model.settings), EVENTS])
+            for target, settings in exports_of(published).items():
+                with result.noting(settings, kind=DeliveryError):
+                    tasks.export(settings.name, settings, target)
+    for model in result.published:
+        summary_artifact(model.summary)
     result.raise_failures()
     return result

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from ..pipeline.run import Result
+from ..pipeline.result import Result
 
 
 @dataclass

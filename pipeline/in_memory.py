@@ -10,18 +10,17 @@ from ..schemas.errors import InputError
 from ..schemas.frames import Tables, plain
 from ..schemas.periods import day_of
 from ..schemas.settings import Settings, Source
-from .analyse import Analysis
-from .count.counter import count_rows
-from .count.counts import Counts, together
-from .job import record_run
+from .count.counter import count_rows, count_unit
+from .count.counts import together
 from .read.columns import expected_names
 from .read.files import list_files
 from .read.scan import what_failed
 from .read.units import baseline_units, open_files
-from .run import Runner, today
+from .request import Request, unlocked_request
+from .run import analyse
+from .state.history import History
 from .state.record import State
-from .state.refresh import choose_bands, unit_origins
-from .state.stored import assemble
+from .state.sources import choose_bands, unit_origins
 
 
 def evaluate(frame: Any, settings: SettingsLike, as_of: date | str | None = None, outcomes: Any = None) -> Tables:
@@ -30,43 +29,35 @@ def evaluate(frame: Any, settings: SettingsLike, as_of: date | str | None = None
     `settings` is a settings file's path, a mapping of the same shape, or a `Settings`. Its `source.path`
     is not read. A frame of `outcomes` stands in for `outcomes.path`.
     """
-    settings = load_settings(settings)
-    day = day_of(as_of, "as_of") if isinstance(as_of, str) else as_of or today(settings)
+    day = day_of(as_of, "as_of") if isinstance(as_of, str) else as_of and date(as_of.year, as_of.month, as_of.day)
+    request = unlocked_request(load_settings(settings), day)
     try:
-        analysis, state, rows = count_frame(frame, settings, date(day.year, day.month, day.day), outcomes)
+        history = count_frame(frame, request, outcomes)
     except pl.exceptions.PolarsError as error:
         raise InputError(f"Cannot read the frame{what_failed(error)} Check the types of its columns.") from None
-    analysis.measure()
-    analysis.explain()
-    analysis.alert(state.log)
-    return plain(record_run(state, analysis, rows, []))
+    return plain(analyse(request, history).tables)
 
 
-def count_frame(frame: Any, settings: Settings, as_of: date, outcomes: Any = None) -> tuple[Analysis, State, int]:
-    state, source, feed = (
-        State(model=settings.name),
-        settings.source or Source(path="frame"),
-        settings.outcomes,
-    )
+def count_frame(frame: Any, request: Request, outcomes: Any = None) -> History:
+    """The history of a model that has none but this frame."""
+    settings, as_of = request.settings, request.as_of
+    source = settings.source or Source(path="frame")
     rows = _lazy(frame, settings, source)
-    apart = baseline_units(
-        settings, list_files(settings.baseline_source, "baseline_source") if settings.baseline_source else []
-    )
-    bands = choose_bands(
-        unit_origins(apart, settings) if apart else lambda: [(rows, source, "The frame")],
-        settings,
-        state,
-        as_of,
-    )
-    files = tuple(list_files(feed, "outcomes")) if feed and outcomes is None else ()
-    with open_files(files, feed, settings) as known:
-        if feed and outcomes is not None:
-            known = [(_lazy(outcomes, settings, feed), "The outcomes")]
+    baseline_files = list_files(settings.baseline_source, "baseline_source") if settings.baseline_source else []
+    baseline = baseline_units(settings, baseline_files)
+    origins = unit_origins(baseline, settings) if baseline else lambda: [(rows, source, "The frame")]
+    bands, _ = choose_bands(origins, settings, {}, as_of)
+    outcome_files = list_files(settings.outcomes, "outcomes") if settings.outcomes and outcomes is None else []
+    with open_files(tuple(outcome_files), settings.outcomes, settings) as known:
+        if settings.outcomes and outcomes is not None:
+            known = [(_lazy(outcomes, settings, settings.outcomes), "The outcomes")]
         counted = [count_rows([(rows, "The frame")], known, source, settings, bands, as_of)]
-    counted += Runner().count_units(apart, settings, bands, as_of)
-    state.outcomes_until = counted[0].outcomes_until
-    analysis = Analysis(*assemble(Counts(together(part.counts for part in counted)), settings, state, as_of))
-    return analysis, state, sum(part.rows for part in counted)
+    counted += [count_unit(unit, settings, bands, as_of) for unit in baseline]
+    return History(
+        State(model=settings.name, outcomes_until=counted[0].outcomes_until),
+        together(part.counts for part in counted),
+        rows_read=sum(part.rows for part in counted),
+    )
 
 
 def _lazy(frame: Any, settings: Settings, source: Source) -> pl.LazyFrame:

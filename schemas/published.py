@@ -1,54 +1,66 @@
 """The pandera schemas of the published tables, built from the data dictionary."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
 from functools import cache
 
 import pandera.polars as pa
 import polars as pl
-from pandera.config import ValidationDepth, config_context
 
+from .checks import frame_check, full_validation
 from .frames import DTYPES
-from .tables import TABLES, Column
+from .metrics import FRACTIONS, METRICS
+from .tables import TABLES, Column, Table
+
+# A sum of floats can overshoot a bound by its last digits.
+_ROUNDING = 1e-9
+_NEVER_NEGATIVE = [name for name, metric in METRICS.items() if metric.unit not in ("signed", "score")]
 
 
-@contextmanager
-def full_validation() -> Iterator[None]:
-    """Check values whatever the environment says: some PANDERA_ variables turn that off."""
-    with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
-        yield
-
-
-def frame_check(valid: pl.Expr, name: str) -> pa.Check:
-    """From one true or false for the whole frame, so that a failure cannot quote a row."""
-    return pa.Check(lambda data: data.lazyframe.select(valid).collect(engine="in-memory").item(), name=name)
-
-
-def _rules(column: Column) -> Iterator[pl.Expr]:
+def _in_range(column: Column) -> Iterator[pl.Expr]:
     values = pl.col(column.name)
-    if column.required:
-        yield values.null_count() == 0
-    if column.values:
-        yield values.is_in(column.values).all()
+    not_negative = values >= -_ROUNDING
+    at_most_one = values.abs() <= 1 + _ROUNDING
     if column.type == "number":
-        yield values.is_finite().all()
+        yield values.is_finite()
+    if column.within in ("positive", "fraction"):
+        yield not_negative
+    if column.within == "fraction":
+        yield at_most_one
+    if column.within == "metric":
+        yield not_negative | ~pl.col("metric").is_in(_NEVER_NEGATIVE)
+    if column.within in ("metric", "change"):
+        yield at_most_one | ~pl.col("metric").is_in(FRACTIONS)
+
+
+def _rules(table: Table) -> dict[str, list[pl.Expr]]:
+    """By name, what is true or null in every row."""
+    columns = table.columns
+    return {
+        "required_values": [pl.col(c.name).is_not_null() for c in columns if c.required],
+        "known_words": [pl.col(c.name).is_in(c.values) for c in columns if c.values],
+        "numbers_in_range": [rule for c in columns for rule in _in_range(c)],
+        "ends_in_order": [
+            *(pl.col(c.name) <= pl.col(c.below) + _ROUNDING for c in columns if c.below),
+            *(pl.col(c.name) >= pl.col(c.above) - _ROUNDING for c in columns if c.above),
+        ],
+        "unique_key": [pl.struct(table.key).n_unique() == pl.len()],
+    }
 
 
 @cache
 def table_schema(name: str, text: type[pl.DataType] = pl.String) -> pa.DataFrameSchema:
-    """The rules on values are one check, since pandera would run a query for each."""
-    columns, dtypes = TABLES[name].columns, DTYPES | {"text": text}
-    valid = pl.all_horizontal(rule for column in columns for rule in _rules(column))
+    table = TABLES[name]
+    dtypes = DTYPES | {"text": text}
     return pa.DataFrameSchema(
-        {column.name: pa.Column(dtypes[column.type], nullable=True) for column in columns},
-        checks=[frame_check(valid, "required_values_known_words_and_finite_numbers")],
+        {column.name: pa.Column(dtypes[column.type], nullable=True) for column in table.columns},
+        checks=[frame_check(rule, conditions) for rule, conditions in _rules(table).items() if conditions],
         name=name,
         strict=True,
         ordered=True,
     )
 
 
-def validate_tables(tables: dict[str, pl.DataFrame]) -> None:
+def validate_tables(tables: Mapping[str, pl.DataFrame]) -> None:
     with full_validation():
         for name, frame in tables.items():
             table_schema(name, DTYPES["text"]).validate(frame)

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from .metrics import METRICS
+from .metrics import ADJUSTED, METRICS
 from .names import CAUSES, KINDS, SEVERITIES, SPANS, STATES, STATUSES
+
+Range = Literal["any", "positive", "fraction", "metric", "change"]
 
 
 @dataclass(frozen=True)
@@ -14,20 +16,40 @@ class Column:
     meaning: str
     required: bool = False
     values: tuple[str, ...] = ()
+    # For a column that an earlier release lacks: what its rows in that release's output stand for.
+    default: str | None = None
+    # A number's range. `metric` is that of the row's metric, and `change` that of a difference in it.
+    within: Range = "any"
+    # For the lower or upper end of an interval, the column that it lies below or above.
+    below: str | None = None
+    above: str | None = None
 
 
 @dataclass(frozen=True)
 class Table:
     meaning: str
+    # No two rows agree in all of these columns.
+    key: tuple[str, ...]
     columns: tuple[Column, ...]
 
 
-def _numbers(**meanings: str) -> tuple[Column, ...]:
-    return tuple(Column(name, "number", meaning) for name, meaning in meanings.items())
+def _numbers(within: Range, /, **meanings: str) -> tuple[Column, ...]:
+    return tuple(Column(name, "number", meaning, within=within) for name, meaning in meanings.items())
 
 
-def _interval(prefix: str = "", of: str = "the") -> tuple[Column, ...]:
-    return _numbers(**{f"{prefix}{end}": f"{end.title()} end of {of} 95% interval" for end in ("lower", "upper")})
+def _interval(around: str, within: Range, prefix: str = "", of: str = "the") -> tuple[Column, ...]:
+    return (
+        Column(f"{prefix}lower", "number", f"Lower end of {of} 95% interval", within=within, below=around),
+        Column(f"{prefix}upper", "number", f"Upper end of {of} 95% interval", within=within, above=around),
+    )
+
+
+def _count(name: str, meaning: str, required: bool = False, below: str | None = None) -> Column:
+    return Column(name, "integer", meaning, required, within="positive", below=below)
+
+
+def _meanings(*metrics: str) -> dict[str, str]:
+    return {name: METRICS[name].meaning for name in metrics}
 
 
 MODEL = Column("model", "text", "The `name` setting", True)
@@ -44,8 +66,9 @@ KEY = (
     ATTRIBUTE,
     SUBGROUP,
     Column("first_period", "date", "First day of the first period in the span", True),
-    Column("periods_used", "integer", "Periods in the span that have valid data", True),
+    _count("periods_used", "Periods in the span that have valid data", True),
 )
+_SLICE_AND_SPAN = ("model", "version", "period", "span", "attribute", "subgroup")
 METRIC = Column("metric", "text", "The figure's name", True, tuple(METRICS))
 STATUS = Column("status", "text", "`ok`, `partial`, or why the figures are null", True, STATUSES)
 THRESHOLD = Column("threshold", "number", "The threshold in force; null if it changed within the span")
@@ -56,34 +79,37 @@ SEVERITY = Column("severity", "text", "How urgent it is", True, SEVERITIES)
 TABLES = {
     "metrics": Table(
         "One figure for one slice and span.",
+        (*_SLICE_AND_SPAN, "metric"),
         (
             *KEY,
             METRIC,
             THRESHOLD,
-            *_numbers(value="The figure"),
-            *_interval(),
-            Column("numerator", "integer", "For a rate, the cases counted"),
-            Column("denominator", "integer", "The cases that the figure rests on"),
+            *_numbers("metric", value="The figure"),
+            *_interval("value", "metric"),
+            _count("numerator", "For a rate, the cases counted", below="denominator"),
+            _count("denominator", "The cases that the figure rests on"),
             OBSERVED,
             STATUS,
         ),
     ),
     "gaps": Table(
         "One subgroup's figure set against its reference's.",
+        (*_SLICE_AND_SPAN, "metric"),
         (
             *KEY,
             Column("reference", "text", "The subgroup that it is compared with", True),
             METRIC,
             THRESHOLD,
-            *_numbers(difference="Subgroup minus reference"),
-            *_interval(of="the difference's"),
-            *_numbers(ratio="Subgroup over reference"),
-            *_interval("ratio_", "the ratio's"),
+            *_numbers("change", difference="Subgroup minus reference"),
+            *_interval("difference", "change", of="the difference's"),
+            *_numbers("positive", ratio="Subgroup over reference"),
+            *_interval("ratio", "positive", "ratio_", "the ratio's"),
             *_numbers(
+                "any",
                 from_risk_profile="For TPR, FPR, PPV and NPV, the part due to the scores' risk profiles",
                 from_model="The rest: the part due to equal risks being treated differently",
             ),
-            *_interval("from_model_", "that part's"),
+            *_interval("from_model", "any", "from_model_", "that part's"),
             Column("adjustment_status", "text", "The status of the split", True, STATUSES),
             OBSERVED,
             STATUS,
@@ -91,21 +117,26 @@ TABLES = {
     ),
     "drift": Table(
         "What changed in one slice since the baseline. Score columns are filled while outcomes are pending.",
+        _SLICE_AND_SPAN,
         (
             *KEY,
             Column("cause", "text", "What changed", values=CAUSES),
             Column("detail", "text", "The story within the cause, or the two that fit equally"),
-            *_numbers(p_value="Test of no change in scores and outcomes, not corrected for other tests"),
+            *_numbers("fraction", p_value="Test of no change in scores and outcomes, not corrected for other tests"),
             Column(
                 "score_drift",
                 "text",
                 "From scores alone: whether they moved, and whether prevalence could account for it",
                 values=("stable", "prevalence_possible", "beyond_prevalence", "moved"),
             ),
+            *_numbers("fraction", score_p_value="Test of no change in the scores"),
             *_numbers(
-                score_p_value="Test of no change in the scores",
+                "any",
                 prevalence_change="Prevalence minus the baseline's",
                 observed_expected_change="Observed/expected minus the baseline's",
+            ),
+            *_numbers(
+                "positive",
                 psi="Population stability index of the scores, on the slice's baseline deciles",
                 psi_positives="The same among positives",
                 psi_negatives="The same among negatives",
@@ -119,63 +150,73 @@ TABLES = {
     ),
     "attribution": Table(
         "A change from the baseline, split into parts. The parts of one `lens` and `stratified_by` sum to it.",
+        (*_SLICE_AND_SPAN, "metric", "lens", "stratified_by", "factor"),
         (
             *KEY,
             METRIC,
             Column("lens", "text", "The way of splitting", True, ("class", "risk", "strata")),
             Column("stratified_by", "text", "For the `strata` lens, the column"),
             Column("factor", "text", "The part", True),
-            *_numbers(contribution="Its share of the change, in the metric's units"),
-            *_interval(),
+            *_numbers("any", contribution="Its share of the change, in the metric's units"),
+            *_interval("contribution", "any"),
             STATUS,
         ),
     ),
     "strata": Table(
         "How one stratum's share of a slice moved since the baseline.",
+        (*_SLICE_AND_SPAN, "stratified_by", "stratum"),
         (
             *KEY,
             Column("stratified_by", "text", "A case-mix column or, for everyone, also a group column", True),
             Column("stratum", "text", "Its value or band", True),
-            *_numbers(baseline_share="Share of the cases in the baseline", share="Share in the span"),
+            *_numbers("fraction", baseline_share="Share of the cases in the baseline", share="Share in the span"),
             STATUS,
         ),
     ),
     "estimates": Table(
         "Figures estimated from the scores and the baseline, without the span's outcomes.",
+        (*_SLICE_AND_SPAN, "metric", "assumption"),
         (
             *KEY,
             METRIC,
             Column("assumption", "text", "What is taken to hold", True, ("same_calibration", "same_classes")),
-            *_numbers(value="The estimate"),
-            *_interval(),
+            *_numbers("metric", value="The estimate"),
+            *_interval("value", "metric"),
             STATUS,
         ),
     ),
     "curves": Table(
         "One slice at one threshold: a point of its ROC, precision-recall, decision and calibration curves.",
+        (*_SLICE_AND_SPAN, "threshold"),
         (
             *KEY,
-            *_numbers(threshold="A bin edge, applied by `flag_when`"),
+            *_numbers("any", threshold="A bin edge, applied by `flag_when`"),
             Column("in_force", "boolean", "This is the threshold in force", True),
-            *_numbers(**{name: METRICS[name].meaning for name in ("selection_rate", "tpr", "fpr", "ppv", "npv")}),
-            *_numbers(**{name: METRICS[name].meaning for name in ("accuracy", "expected_cost")}),
+            *_numbers("fraction", **_meanings("selection_rate", "tpr", "fpr", "ppv", "npv", "accuracy")),
+            *_numbers("positive", **_meanings("expected_cost")),
             *_numbers(
+                "any",
                 net_benefit="Decision curve: net benefit at the cost that this threshold implies",
                 net_benefit_flag_all="The same if every case were flagged",
+            ),
+            *_numbers(
+                "fraction",
                 risk="Calibration curve: the risk at this score. `selection_rate` against it is the risk profile",
             ),
-            *_interval("risk_", "the risk's"),
-            *_numbers(**{name: m.meaning for name, m in METRICS.items() if m.adjusts}),
+            *_interval("risk", "fraction", "risk_", "the risk's"),
+            *_numbers("fraction", **_meanings(*(f"adjusted_{rate}" for rate in ADJUSTED))),
             STATUS,
         ),
     ),
     "detectable": Table(
         "The smallest change that would open an alert four times in five, at the slice's recent volume.",
+        (*_SLICE_AND_SPAN, "metric"),
         (
             *KEY,
             METRIC,
+            *_numbers("metric", baseline="The figure in the baseline"),
             *_numbers(
-                baseline="The figure in the baseline",
+                "positive",
                 smallest_rise="Null if no rise could be detected",
                 smallest_fall="Null if no fall could be detected",
             ),
@@ -184,10 +225,12 @@ TABLES = {
     ),
     "coverage": Table(
         "How many of one slice's cases in one period have a score and an outcome.",
+        _SLICE_AND_SPAN,
         (
             *KEY,
-            Column("cases", "integer", "Valid scored cases"),
+            _count("cases", "Valid scored cases"),
             *_numbers(
+                "fraction",
                 outcome_coverage="Share of them with a known outcome, once final",
                 no_score_rate="Share of all the slice's rows that have a `no_score` code",
             ),
@@ -198,6 +241,7 @@ TABLES = {
     ),
     "version_costs": Table(
         "Two versions that ran in the same periods, compared on expected cost.",
+        ("model", "version", "other_version", "attribute", "subgroup"),
         (
             MODEL,
             VERSION,
@@ -205,12 +249,13 @@ TABLES = {
             PERIOD,
             ATTRIBUTE,
             SUBGROUP,
-            *_numbers(difference="Expected cost of `version` minus that of `other_version`"),
-            *_interval(),
+            *_numbers("any", difference="Expected cost of `version` minus that of `other_version`"),
+            *_interval("difference", "any"),
         ),
     ),
     "alerts": Table(
         "One incident.",
+        ("alert_id",),
         (
             ALERT_ID,
             MODEL,
@@ -235,6 +280,7 @@ TABLES = {
     ),
     "alert_history": Table(
         "Everything that happened to the alerts. Rows are only ever added.",
+        ("model", "sequence"),
         (
             MODEL,
             Column("sequence", "integer", "The order of events", True),
@@ -247,16 +293,18 @@ TABLES = {
     ),
     "data_quality": Table(
         "How many of one period's rows met with one rule.",
+        ("model", "period", "rule"),
         (
             MODEL,
             Column("period", "date", "Null for rows that belong to no period"),
             Column("rule", "text", "The rule", True),
-            Column("failures", "integer", "Rows that it applied to", True),
-            Column("total", "integer", "Rows in the period or, without a period, in the source", True),
+            _count("failures", "Rows that it applied to", True),
+            _count("total", "Rows in the period or, without a period, in the source", True),
         ),
     ),
     "runs": Table(
         "One run of one model.",
+        ("model", "run"),
         (
             MODEL,
             Column("run", "integer", "Counts up from 1", True),
@@ -264,7 +312,7 @@ TABLES = {
             Column("as_of", "date", "Rows dated on or after this day were left out", True),
             Column("product_version", "text", "The version of fairdrift", True),
             Column("settings", "text", "The settings, as JSON", True),
-            Column("rows_read", "integer", "Rows read from the source in this run", True),
+            _count("rows_read", "Rows read from the source in this run", True),
             Column("last_final_period", "date", "The latest period whose outcomes are final"),
             Column("periods_restated", "text", "Periods whose counts changed, separated by commas"),
             Column("periods_retained", "text", "Periods that have left the source"),

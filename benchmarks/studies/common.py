@@ -8,9 +8,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
-from fairdrift.pipeline.analyse import Analysis
+from fairdrift.pipeline import stages
 from fairdrift.pipeline.in_memory import count_frame
+from fairdrift.pipeline.request import unlocked_request
 from fairdrift.pipeline.simulate.world import Shape, World, standard_draw
+from fairdrift.pipeline.state.cubes import Assembled
 from fairdrift.schemas.config import load_settings
 from fairdrift.schemas.periods import Calendar
 from scipy.optimize import brentq
@@ -34,11 +36,12 @@ def settings_for(world: World, baseline: int, threshold: float = 0.3, **sections
     }
 
 
-def counted(world: World, settings: dict[str, Any], frame: pl.DataFrame | None = None) -> Analysis:
+def counted(world: World, settings: dict[str, Any], frame: pl.DataFrame | None = None) -> Assembled:
     """The world's counts, as of the day after its last period."""
     calendar = Calendar(world.length)
     as_of = calendar.start(calendar.index(world.start) + world.periods)
-    return count_frame(world.frame() if frame is None else frame, load_settings(settings), as_of)[0]
+    request = unlocked_request(load_settings(settings), as_of)
+    return stages.assemble(request, count_frame(world.frame() if frame is None else frame, request))
 
 
 def mean_for(prevalence: float, shape: Shape, spread: float) -> float:

@@ -2,15 +2,11 @@
 
 import getpass
 from dataclasses import dataclass, field, replace
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 
 from ...schemas.errors import InputError
 from ...schemas.names import KINDS, reaches
 from .record import Alert
-
-
-def utc_now() -> datetime:
-    return datetime.now(UTC).replace(tzinfo=None)
 
 
 def who(name: str | None) -> str:
@@ -35,10 +31,12 @@ class AlertLog:
     # By receiver and alert: the severity last told, or "resolved".
     delivered: dict[str, dict[str, str]] = field(default_factory=dict)
 
-    def add_event(self, event: str, alert_id: str | None, note: str | None, actor: str | None = None) -> None:
-        self.history.append(Event(len(self.history) + 1, utc_now(), event, alert_id, actor, note))
+    def add_event(
+        self, now: datetime, event: str, alert_id: str | None, note: str | None, actor: str | None = None
+    ) -> None:
+        self.history.append(Event(len(self.history) + 1, now, event, alert_id, actor, note))
 
-    def update(self, found: list[Alert], judged: set[tuple[str, date]], latest: date) -> None:
+    def update(self, found: list[Alert], judged: set[tuple[str, date]], latest: date, now: datetime) -> None:
         """Take in a replay. `judged` holds the versions and periods that it had valid data for.
 
         An alert that the replay no longer finds is closed, never erased, and only if its data is there.
@@ -57,14 +55,14 @@ class AlertLog:
                     silenced_until=old.silenced_until,
                 )
             for event in _events(old, alert):
-                self.add_event(event, alert.alert_id, alert.message)
+                self.add_event(now, event, alert.alert_id, alert.message)
             self.alerts[alert.alert_id] = alert
         for old in unmatched.values():
             if not old.resolved_period and (
                 old.kind in ("data", "standing_gap") or (old.version, old.evidence_to) in judged
             ):
                 old.resolved_period = max(latest, old.opened_period)
-                self.add_event("resolved", old.alert_id, "It is no longer found with today's data and settings.")
+                self.add_event(now, "resolved", old.alert_id, "It is no longer found with today's data and settings.")
 
     def find(self, prefix: str) -> Alert:
         matches = [alert for name, alert in self.alerts.items() if prefix and name.startswith(prefix)]
@@ -75,16 +73,16 @@ class AlertLog:
             )
         return matches[0]
 
-    def acknowledge(self, prefix: str, by: str | None, note: str | None) -> Alert:
+    def acknowledge(self, prefix: str, by: str | None, note: str | None, now: datetime) -> Alert:
         alert, actor = self.find(prefix), who(by)
         alert.acknowledged_by, alert.note = actor, note
-        self.add_event("acknowledged", alert.alert_id, note, actor)
+        self.add_event(now, "acknowledged", alert.alert_id, note, actor)
         return alert
 
-    def silence(self, prefix: str, until: date, by: str | None, note: str | None) -> Alert:
+    def silence(self, prefix: str, until: date, by: str | None, note: str | None, now: datetime) -> Alert:
         alert = self.find(prefix)
         alert.silenced_until = until
-        self.add_event("silenced", alert.alert_id, " ".join(filter(None, [f"Until {until}.", note])), who(by))
+        self.add_event(now, "silenced", alert.alert_id, " ".join(filter(None, [f"Until {until}.", note])), who(by))
         return alert
 
     def news(self, receiver: str, min_severity: str, today: date) -> list[tuple[str, Alert]]:
@@ -95,7 +93,8 @@ class AlertLog:
             if alert.silenced_until and today < alert.silenced_until:
                 continue
             if alert.resolved_period:
-                news += [("resolved", alert)] if last != "resolved" else []
+                if last != "resolved":
+                    news.append(("resolved", alert))
             elif reaches(alert.severity, min_severity) and (last == "resolved" or not reaches(last, alert.severity)):
                 news.append(("opened" if last == "resolved" else "worsened", alert))
         return news

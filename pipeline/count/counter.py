@@ -1,31 +1,35 @@
 """One pass over a unit's rows: validate each batch, count it and let it go."""
 
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 import polars as pl
 
 from ...schemas.errors import too_many_versions
 from ...schemas.names import ALL, MAX_VERSIONS, MISSING
-from ...schemas.periods import Calendar, day_number, numbered_day
+from ...schemas.periods import Calendar
 from ...schemas.rows import is_dated
+from ...schemas.scoring import Scoring
 from ...schemas.settings import Settings, Source
 from ..read.batches import Batches
 from ..read.columns import Bands
 from ..read.units import Raw, Unit, open_files
 from ..read.values import fold
-from .cells import CellCounter
-from .counts import as_counts, together
-from .groups import codes_of, grouped, runs
+from . import aggregate, grid
+from .counts import Counts, together
+from .tallies import DAYS, QUALITY, SCORES, TALLIES
 from .validate import validate_rows
 
+# Combinations wait until there are this many, so that margins are taken seldom and memory stays flat.
+MOST_WAITING = 400_000
 _day = pl.col("day")
 
 
 @dataclass(frozen=True)
 class Counted:
-    counts: pl.DataFrame
+    counts: Counts
     rows: int
     # The `as_of` days, both included, for which counting the same rows would give the same counts.
     valid_from: date
@@ -46,81 +50,117 @@ def count_rows(scores: Raw, outcomes: Raw, source: Source, settings: Settings, b
     batches = Batches(scores, outcomes, source, settings, bands, as_of)
     for batch in batches:
         counter.add(batch)
+    counts = counter.finish(batches.notes)
     rows = counter.rows + batches.notes["repeated_score"] + batches.notes["scored_after_event"]
-    valid = (as_of, as_of) if batches.by_id else (counter.valid_from, counter.valid_to)
-    return Counted(counter.finish(batches.notes), rows, *valid, batches.outcomes_until)
+    if batches.by_id:
+        return Counted(counts, rows, as_of, as_of, batches.outcomes_until)
+    last_day = max(counts[DAYS]["day"], default=None)
+    return Counted(counts, rows, last_day + timedelta(days=1) if last_day else date.min, counter.first_day_ahead, None)
 
 
 class _Counter:
     def __init__(self, settings: Settings, as_of: date) -> None:
         self.settings, self.as_of = settings, as_of
         self.calendar = Calendar(settings.periods.length)
-        self.versions: dict[str, CellCounter] = {}
-        self.days: Counter[int] = Counter()
-        self.failures: Counter[tuple[date | None, str]] = Counter()
-        self.rows, self.valid_to = 0, date.max
+        self.rows = 0
+        # The first day on or after `as_of` that has rows, which are left out.
+        self.first_day_ahead = date.max
+        # By version, the level of the score grid that its rows have needed so far.
+        self.levels: dict[str, int] = {}
+        # By `Tally.counts`, what is yet to be tallied.
+        self.waiting: dict[str, list[pl.DataFrame]] = defaultdict(list)
+        self.counts = Counts()
 
     def add(self, batch: pl.DataFrame) -> None:
         self.rows += batch.height
+        batch, period = self._before_as_of(batch)
+        for version, rows in self._by_version(batch):
+            scoring = self.settings.scoring(version)
+            if codes := self.settings.model.no_score:
+                coded = pl.col("score").is_in(codes).fill_null(False)
+                self._add_unscored(rows.filter(coded), period, version, scoring)
+                rows = rows.filter(~coded)
+            self._add_cases(rows, period, version, scoring)
+        # Summing costs as much as the counts so far, so it waits for as many rows as they have.
+        if sum(frame.height for frame in self.waiting["cases"]) > max(MOST_WAITING, self.counts[SCORES].height // 4):
+            self._tally()
+
+    def finish(self, notes: Mapping[str, int]) -> Counts:
+        if noted := [(None, rule, rows) for rule, rows in notes.items() if rows]:
+            self.waiting["noted"].append(pl.DataFrame(noted, QUALITY.columns, orient="row"))
+        self._tally()
+        return self.counts
+
+    def _before_as_of(self, batch: pl.DataFrame) -> tuple[pl.DataFrame, pl.Expr]:
+        """The rows that are not dated on or after `as_of`, and their period. Their days are noted."""
+        days = batch.lazy().group_by("day").agg(rows=pl.len().cast(pl.Int64)).collect().filter(is_dated(_day))
+        if ahead := days.filter(_day >= self.as_of)["day"].to_list():
+            self.first_day_ahead = min(self.first_day_ahead, *ahead)
+            days = days.filter(_day < self.as_of)
+            batch = batch.filter(((_day < self.as_of) | ~is_dated(_day)).fill_null(True))
+        periods = pl.Series([self.calendar.floor(day) for day in days["day"]], dtype=pl.Date)
+        self.waiting["dated"].append(days.with_columns(period=periods))
+        # Finding each row's period from its date would take as long as all the rest of the counting.
+        if periods.n_unique() == 1:
+            return batch, pl.lit(periods[0])
+        return batch, _day.replace_strict(days["day"], periods, default=None, return_dtype=pl.Date)
+
+    def _by_version(self, batch: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
         if "version" not in batch.columns:
-            self._add_version(batch, ALL)
+            yield ALL, batch
             return
         if batch["version"].n_unique() > MAX_VERSIONS:
             raise too_many_versions(self.settings.columns.version)
+        declared = {fold(version): version for version in reversed(self.settings.versions)}
         for (version,), rows in batch.partition_by("version", as_dict=True).items():
             name = (version or "").strip() or MISSING
-            self._add_version(rows, next((v for v in self.settings.versions if fold(v) == fold(name)), name))
+            yield declared.get(fold(name), name), rows
 
-    def _add_version(self, rows: pl.DataFrame, version: str) -> None:
-        if version not in self.versions:
-            self.versions[version] = CellCounter(self.settings, version, self.settings.scoring(version))
-        cells, rows = self.versions[version], self._before_as_of(rows)
-        if codes := self.settings.model.no_score:
-            coded = rows.select(pl.col("score").is_in(codes).fill_null(False)).to_series()
-            unscored, rows = rows.filter(coded), rows.filter(~coded)
-            stand_in = unscored.with_columns(
-                pl.col("^decision$").fill_null(0), score=pl.lit(cells.scoring.low, pl.Float64)
-            )
-            if (unscored := self._validated(stand_in, cells)).height:
-                cells.add_unscored(unscored)
-        if (rows := self._validated(rows, cells)).height:
-            cells.add(rows)
+    def _add_cases(self, rows: pl.DataFrame, period: pl.Expr, version: str, scoring: Scoring) -> None:
+        rows = self._valid(rows, period, scoring)
+        if rows.is_empty():
+            return
+        level = self.levels[version] if version in self.levels else grid.first_level(rows["score"], scoring)
+        combinations = aggregate.case_combinations(rows, period, self.settings, scoring, level)
+        self.levels[version] = level + grid.levels_to_climb(combinations["bin"].unique().to_numpy())
+        self._wait("cases", combinations, version)
 
-    def _before_as_of(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """The rows that are not dated on or after `as_of`, whose days are noted."""
-        # Rows tend to come in order of time, and a missing day counts as the placeholder 1970-01-01.
-        numbers = codes_of(rows["day"], null=0)
-        starts, lengths = runs(numbers)
-        days = grouped("day", numbers[starts]).total({"n": lengths})
-        # A column can hold days that Python cannot, such as a database's "infinity".
-        dated = is_dated(days["day"].clip(day_number(date.min), day_number(date.max)).astype("datetime64[D]"))
-        limit = day_number(self.as_of)
-        found = dict(zip(days["day"][dated].tolist(), days["n"][dated].tolist(), strict=True))
-        self.days.update({day: n for day, n in found.items() if day < limit})
-        if ahead := [day for day in found if day >= limit]:
-            self.valid_to = min(self.valid_to, numbered_day(min(ahead)))
-            return rows.filter(((_day < self.as_of) | ~is_dated(_day)).fill_null(True))
-        return rows
+    def _add_unscored(self, rows: pl.DataFrame, period: pl.Expr, version: str, scoring: Scoring) -> None:
+        # Only their times can be at fault, so a valid score and decision stand in.
+        rows = rows.with_columns(pl.col("^decision$").fill_null(0), score=pl.lit(scoring.low, pl.Float64))
+        if (rows := self._valid(rows, period, scoring)).height:
+            self._wait("unscored", aggregate.unscored_combinations(rows, period, self.settings), version)
 
-    def _validated(self, rows: pl.DataFrame, cells: CellCounter) -> pl.DataFrame:
-        valid, failed = validate_rows(rows, cells.scoring)
-        if failed is not None:
-            by_day = failed.with_columns(invalid_rows=True).group_by("day").sum()
-            for day, rule, n in by_day.unpivot(index="day").filter(pl.col("value") > 0).rows():
-                self.failures[day and self.calendar.floor(day), rule] += n
-        return valid
+    def _valid(self, rows: pl.DataFrame, period: pl.Expr, scoring: Scoring) -> pl.DataFrame:
+        """The valid rows. The others are noted, by period and rule."""
+        broken = validate_rows(rows, scoring)
+        if broken.is_empty():
+            return rows
+        broken = broken.with_columns(invalid_rows=pl.any_horizontal(pl.all()))
+        periods = rows.select(period=pl.when(is_dated(_day)).then(period))
+        by_period = broken.hstack(periods).group_by("period").sum()
+        by_rule = by_period.unpivot(index="period", variable_name="rule", value_name="rows")
+        self.waiting["noted"].append(by_rule.filter(pl.col("rows") > 0).cast(pl.Schema(QUALITY.columns)))
+        return rows.filter(~broken["invalid_rows"])
 
-    @property
-    def valid_from(self) -> date:
-        return numbered_day(max(self.days) + 1) if self.days else date.min
+    def _wait(self, kind: str, combinations: pl.DataFrame, version: str) -> None:
+        tidied = aggregate.with_tidy_labels(combinations, self.settings)
+        self.waiting[kind].append(tidied.with_columns(version=pl.lit(version, pl.Categorical)))
 
-    def finish(self, notes: dict[str, int]) -> pl.DataFrame:
-        parts = [part for cells in self.versions.values() for part in cells.counts()]
-        if self.days:
-            days = list(map(numbered_day, self.days))
-            periods = list(map(self.calendar.floor, days))
-            parts.append(as_counts("days", period=periods, day=days, n=list(self.days.values())))
-        if broken := self.failures + Counter({(None, rule): n for rule, n in notes.items()}):
-            periods, rules = zip(*broken, strict=True)
-            parts.append(as_counts("quality", period=periods, other=rules, n=list(broken.values())))
-        return together(parts)
+    def _tally(self) -> None:
+        waiting = {kind: pl.concat(frames) for kind, frames in self.waiting.items() if frames}
+        self.waiting.clear()
+        if "cases" in waiting:
+            waiting["cases"] = grid.at_levels(waiting["cases"], self.levels)
+        found = {
+            tally.name: frame
+            for tally in TALLIES
+            if tally.counts in waiting
+            if (frame := aggregate.count_tally(tally, waiting[tally.counts], self.settings)).height
+        }
+        if not self.counts.frames:
+            self.counts = Counts(found)
+            return
+        earlier = {**self.counts.frames, SCORES.name: grid.at_levels(self.counts[SCORES], self.levels)}
+        self.counts = together([Counts(earlier), Counts(found)]).summed()
+        aggregate.refuse_too_many(self.counts.frames.values(), self.settings)

@@ -6,35 +6,37 @@ values stay at level 0, where each value has its own bin.
 """
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
+import polars as pl
 from scipy.special import expit
 
 from ...schemas.scoring import Scoring
 from ..stats.arrays import Array
 
+# With this many bins, and the moments within each, AUC is within 0.001 of exact on the tested shapes.
 MOST_BINS = 640
+# The finest step at which the ends of the range still have bins within 32 bits.
 _FINEST = 2.0**-20
-# Keeps the ends of the range finite, and their bins within 32 bits.
+# Keeps the log-odds of the ends of the range finite.
 _MARGIN = 1e-100
 # Sums are kept in whole units of this, so that they too do not depend on the order of the rows.
+# It leaves room in 64 bits for `MAX_ROWS_PER_PERIOD`.
 _RESOLUTION = 2.0**-34
+# Scores enough to fill the budget several times over.
+_SAMPLE = 5000
 
 
 def step(level: int) -> float:
     return _FINEST * 2**level
 
 
-def bin_of(score: Array, scoring: Scoring, level: int) -> Array:
+def bin_of(score: pl.Expr, scoring: Scoring, level: int) -> pl.Expr:
     """Rises with risk, whichever way the score runs."""
     margin = _MARGIN * (scoring.high - scoring.low)
-    odds, against = score - scoring.low, scoring.high - score
-    odds += margin
-    against += margin
-    odds /= against
-    position = np.log(odds, out=odds)
-    position *= scoring.sign / step(level)
-    return np.floor(position, out=position).astype(np.int32)
+    odds = (score - scoring.low + margin) / (scoring.high - score + margin)
+    return (odds.log() * (scoring.sign / step(level))).floor().cast(pl.Int32)
 
 
 def score_at(position: Array, scoring: Scoring) -> Array:
@@ -43,20 +45,35 @@ def score_at(position: Array, scoring: Scoring) -> Array:
 
 
 def position_of(score: float, scoring: Scoring) -> float:
-    return int(bin_of(np.array([score], float), scoring, 0)[0]) * step(0)
+    return pl.select(bin_of(pl.lit(score, pl.Float64), scoring, 0)).item() * step(0)
 
 
 def levels_to_climb(bins: Array) -> int:
-    ordered, climbed = np.sort(bins), 0
+    """How often the step must double before these bins are within the budget."""
+    ordered = np.sort(bins)
+    climbed = 0
     while np.count_nonzero(np.diff(ordered >> climbed)) >= MOST_BINS:
         climbed += 1
     return climbed
 
 
-def common_level(levels: Array, bins: Array, everyone: Array) -> tuple[int, Array]:
-    """Bring bins to one level, within the budget. The rows at `everyone` have every bin that is occupied."""
+def first_level(scores: pl.Series, scoring: Scoring) -> int:
+    """Any sample's level is at most that of the whole, so it is a safe start."""
+    sample = scores.gather_every(scores.len() // _SAMPLE + 1)
+    return levels_to_climb(pl.select(bin_of(pl.lit(sample), scoring, 0)).to_series().to_numpy())
+
+
+def at_levels(counts: pl.DataFrame, levels: Mapping[str, int]) -> pl.DataFrame:
+    """Counts with a `version`, `level` and `bin`, brought up to each version's level."""
+    wanted = pl.col("version").replace_strict(dict(levels), return_dtype=pl.Int8) if levels else pl.col("level")
+    wider = pl.lit(2, pl.Int64).pow(wanted - pl.col("level"))
+    return counts.with_columns(bin=(pl.col("bin") // wider).cast(pl.Int32), level=wanted)
+
+
+def common_level(levels: Array, bins: Array, whole: Array) -> tuple[int, Array]:
+    """Bring bins to one level, within the budget. The rows at `whole` have every bin that is occupied."""
     highest = int(levels.max())
-    level = highest + levels_to_climb(bins[everyone] >> (highest - levels[everyone]))
+    level = highest + levels_to_climb(bins[whole] >> (highest - levels[whole]))
     return level, bins >> (level - levels)
 
 

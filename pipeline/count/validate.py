@@ -1,24 +1,49 @@
-"""Checking a batch of rows against the pandera schema, and counting those that fail."""
+"""Checking rows and counts against their pandera schemas."""
 
+from functools import cache
+
+import pandera.polars as pa
 import polars as pl
-from pandera.errors import SchemaError
+from pandera.errors import SchemaErrors
 
-from ...schemas.published import full_validation
+from ...schemas.checks import frame_check, full_validation
 from ...schemas.rows import row_rules, row_schema
 from ...schemas.scoring import Scoring
+from .counts import Counts
+from .tallies import TALLIES, Tally
 
 
-def validate_rows(rows: pl.DataFrame, scoring: Scoring) -> tuple[pl.DataFrame, pl.DataFrame | None]:
-    """The valid rows, and the others' `day` with a column for each rule that says whether they broke it."""
+def validate_rows(rows: pl.DataFrame, scoring: Scoring) -> pl.DataFrame:
+    """For each check that any row fails, a column of its name that is true in those rows. Empty if all are valid."""
     decision = "decision" in rows.columns
     try:
         with full_validation():
-            row_schema(scoring, decision).validate(rows)
-    except SchemaError as error:
-        if getattr(error.check, "name", None) != "row_rules":
-            raise
+            row_schema(scoring, decision).validate(rows, lazy=True)
+    except SchemaErrors as errors:
         rules = row_rules(scoring, decision)
-        valid = rows.select(pl.all_horizontal(rules.values())).to_series()
-        dated = pl.when(rules["time_placeholder"]).then("day")
-        return rows.filter(valid), rows.filter(~valid).select(dated, **{name: ~rule for name, rule in rules.items()})
-    return rows, None
+        failed = [getattr(error.check, "name", "") for error in errors.schema_errors]
+        if not all(name in rules for name in failed):
+            raise
+        return rows.select(**{name: ~rules[name].fill_null(True) for name in failed})
+    return pl.DataFrame()
+
+
+@cache
+def tally_schema(tally: Tally) -> pa.DataFrameSchema:
+    sizes = [name for name in tally.sums if name != "score_sum"]
+    return pa.DataFrameSchema(
+        {name: pa.Column(dtype, nullable=True) for name, dtype in tally.columns.items()},
+        checks=[
+            frame_check("no_nulls", [pl.col(name).is_not_null() for name in tally.columns if name != "period"]),
+            frame_check("sums_not_negative", [pl.col(name) >= 0 for name in sizes]),
+        ],
+        name=tally.name,
+        strict=True,
+    )
+
+
+def validate_counts(counts: Counts) -> None:
+    with full_validation():
+        for tally in TALLIES:
+            if tally.name in counts.frames:
+                tally_schema(tally).validate(counts[tally])

@@ -1,7 +1,6 @@
-"""Building a version's cube from the counts."""
+"""Building each version's cube from the counts."""
 
 import re
-from datetime import date
 from itertools import product
 
 import numpy as np
@@ -9,35 +8,32 @@ import polars as pl
 
 from ...schemas.errors import InputError, too_many_slices, too_many_versions
 from ...schemas.names import ALL, AND, MAX_SLICES, MAX_VERSIONS
-from ...schemas.periods import day_number
 from ..count import grid
-from ..count.counts import SUMS, Counts, table, totals, versions_in
-from ..count.groups import Columns, crossed, grouped
+from ..count.counts import Counts
+from ..count.tallies import OVERLAPS, SCORES, STRATA, UNSCORED, Tally
 from ..privacy.gate import Gate
-from ..stats.arrays import Array, flat_index, share, sum_last_axis, summed
+from ..stats.arrays import Array, share
 from ..stats.sample import Sample
-from ..system.threads import in_background
 from .axis import Axis, build_axis
-from .cube import EVERYONE, Cube, FineCells, Strata
-from .labels import Labels, natural_order
+from .cube import Cube, Strata
+from .dense import FineCells, accumulate
+from .labels import Naming, natural_order
 from .ledger import PeriodLedger
 from .slices import Slice, Slices
 from .timeline import Timeline
 
+_CLASSES = 3
+Columns = dict[str, Array]
 
-def build_cubes(counts: Counts, ledger: PeriodLedger, labels: Labels) -> list[Cube]:
-    versions = sorted(versions_in(counts.brief), key=natural_order)
+
+def build_cubes(counts: Counts, ledger: PeriodLedger, naming: Naming) -> list[Cube]:
+    versions = sorted(counts.versions, key=natural_order)
     if len(versions) > MAX_VERSIONS:
         raise too_many_versions(ledger.settings.columns.version)
-    for key, version in product(
-        ledger.settings.versions.keys() - set(versions), set(versions) - ledger.settings.versions.keys()
-    ):
-        # A version may be set up before it runs, but not under another spelling of one that is running.
-        if (numbers := re.findall(r"\d+", key)) and numbers == re.findall(r"\d+", version):
-            raise InputError(f"`[versions]` has `{key}`, which is not in the data. Did you mean `{version}`?")
-    cubes = [_Assembly(counts, v, ledger, labels).cube() for v in versions]
-    lines = [cube.timeline for cube in cubes]
-    if all(line.baseline_ended and not line.in_baseline[line.usable | line.invalid].any() for line in lines):
+    _refuse_misspelt_versions(set(ledger.settings.versions), set(versions))
+    cubes = [_Assembly(counts, version, ledger, naming).cube() for version in versions]
+    timelines = [cube.timeline for cube in cubes]
+    if all(t.baseline_ended and not t.in_baseline[t.usable | t.invalid].any() for t in timelines):
         first, last = ledger.periods[0], ledger.calendar.last_day(ledger.periods[-1])
         raise InputError(
             f"The baseline has no rows. The data runs from {first} to {last}: set `periods.baseline` within that."
@@ -45,159 +41,167 @@ def build_cubes(counts: Counts, ledger: PeriodLedger, labels: Labels) -> list[Cu
     return cubes
 
 
-def _array(column: pl.Series) -> Array:
-    return np.concatenate([chunk.to_numpy() for chunk in column.get_chunks()])
+def _refuse_misspelt_versions(declared: set[str], found: set[str]) -> None:
+    """A version may be set up before it runs, but not under another spelling of one that is running."""
+    for key, version in product(declared - found, found - declared):
+        if (numbers := re.findall(r"\d+", key)) and numbers == re.findall(r"\d+", version):
+            raise InputError(f"`[versions]` has `{key}`, which is not in the data. Did you mean `{version}`?")
 
 
 class _Assembly:
-    def __init__(self, counts: Counts, version: str, ledger: PeriodLedger, labels: Labels) -> None:
-        self.counts, self.version, self.ledger, self.labels = counts, version, ledger, labels
-        self.settings, self.scoring = ledger.settings, ledger.settings.scoring(version)
-        self.attributes = self.settings.columns.with_everyone
-        present = counts.brief.filter(pl.col("table").is_in(["cells", "unscored"]), version=version)
-        with_cases: set[date] = set(present.filter(table="cells")["period"])
-        valid = [period for period in ledger.periods if not ledger.is_invalid(period)]
-        current = not self.settings.columns.version or valid[-1] in with_cases
-        self.timeline = Timeline(ledger, self.scoring, with_cases, current)
-        self.slices, self.reference, self.slice_of = self._slices(present)
+    def __init__(self, counts: Counts, version: str, ledger: PeriodLedger, naming: Naming) -> None:
+        self.counts, self.version, self.ledger, self.naming = counts, version, ledger, naming
+        self.settings = ledger.settings
+        self.scoring = self.settings.scoring(version)
+        scored = counts.unbinned.filter(version=version)
+        with_cases = set(scored["period"].unique())
+        latest_valid = max(period for period in ledger.periods if not ledger.is_invalid(period))
+        in_use = not self.settings.columns.version or latest_valid in with_cases
+        self.timeline = Timeline(ledger, self.scoring, with_cases, in_use)
+        labels = [frame.select("attribute", "subgroup") for frame in (scored, counts[UNSCORED].filter(version=version))]
+        self.slices, self.slice_of = self._slices(pl.concat(labels).unique())
         self.shape = (len(self.slices), len(self.timeline.starts))
 
-    def _slices(self, present: pl.DataFrame) -> tuple[list[Slice], Array, dict[tuple[int, int], int]]:
-        """The slices, their references, and the slice that each pair of codes of attribute and subgroup stands for."""
-        counted = present.select("attribute", "subgroup").unique()
-        counted = counted.filter(pl.col("attribute").cast(pl.String).is_in(list(self.attributes)))
-        shown = [Slice(name, self.labels.shown(self.attributes[name], label)) for name, label in counted.rows()]
+    def _slices(self, counted: pl.DataFrame) -> tuple[Slices, pl.DataFrame]:
+        """The slices, and the `slice` that each attribute and subgroup, as they were counted, belong to."""
+        attributes = self.settings.columns.with_everyone
+        counted = counted.filter(pl.col("attribute").cast(pl.String).is_in(list(attributes)))
+        shown = [Slice(name, self.naming.shown(attributes[name], label)) for name, label in counted.rows()]
         references = {
-            name: Slice(name, AND.join(self.labels.references[part] for part in parts) or ALL)
-            for name, parts in self.attributes.items()
+            name: Slice(name, AND.join(self.naming.references[column] for column in columns) or ALL)
+            for name, columns in attributes.items()
         }
-        order = list(self.attributes)
-        slices = sorted(
-            {*shown, *references.values()},
-            key=lambda s: (order.index(s.attribute), natural_order(s.subgroup)),
+        order = list(attributes)
+        names = sorted(
+            {*shown, *references.values()}, key=lambda s: (order.index(s.attribute), natural_order(s.subgroup))
         )
-        if len(slices) > MAX_SLICES:
+        if len(names) > MAX_SLICES:
             raise too_many_slices()
-        place = {one: number for number, one in enumerate(slices)}
-        reference = np.array([place[references[one.attribute]] for one in slices])
-        codes = counted.select(pl.all().to_physical()).rows()
-        return slices, reference, {pair: place[one] for pair, one in zip(codes, shown, strict=True)}
+        row_of = {one: row for row, one in enumerate(names)}
+        parent = np.full(len(names), row_of[Slice(ALL, ALL)])
+        reference = np.array([row_of[references[one.attribute]] for one in names])
+        rows = pl.Series([row_of[one] for one in shown], dtype=pl.Int16)
+        return Slices(names, parent, reference, attributes), counted.with_columns(slice=rows)
 
-    def _rows(self, kind: str, *columns: str | pl.Expr, only: pl.Expr | bool = True) -> Columns:
-        """One table's rows as arrays, with their `slice` and `position` in the timeline."""
-        wanted = pl.col("attribute").is_in(list(self.attributes)) & pl.col("period").is_in(self.timeline.starts)
-        rows = table(self.counts.rows, kind).filter(wanted, only, version=self.version)
-        frame = rows.select(pl.col("period", "attribute", "subgroup").to_physical(), *columns).collect()
-        found = {name: _array(frame.drop_in_place(name)) for name in frame.columns}
-        periods = grouped("period", found.pop("period"))
-        place = {day_number(start): position for position, start in enumerate(self.timeline.starts)}
-        positions = np.array([place.get(day, 0) for day in periods.values.tolist()], np.int16)
-        found["position"] = positions.take(periods.number)
-        found["slice"] = self._slice_numbers(found.pop("attribute"), found.pop("subgroup"))
-        return found
-
-    def _slice_numbers(self, attributes: Array, subgroups: Array) -> Array:
-        pairs = crossed([grouped("attribute", attributes), grouped("subgroup", subgroups)]).compact()
-        codes = zip(*(values.tolist() for values in pairs.factors[0].values()), strict=True)
-        return np.array([self.slice_of[pair] for pair in codes], np.int16).take(pairs.number)
+    def _rows(self, tally: Tally) -> pl.LazyFrame:
+        """This version's rows of a tally, with their `slice` and their `position` in the timeline."""
+        starts = self.timeline.starts
+        positions = pl.DataFrame(
+            {"period": starts, "position": range(len(starts))}, {"period": pl.Date, "position": pl.Int16}
+        )
+        rows = self.counts[tally].lazy().filter(version=self.version)
+        return rows.join(self.slice_of.lazy(), on=["attribute", "subgroup"]).join(positions.lazy(), on="period")
 
     def cube(self) -> Cube:
-        overlaps = in_background(self._overlaps)
-        cells = self._rows("cells", "outcome", "flagged", "passed", "level", "bin", *SUMS)
-        s, p, kind, sums = cells["slice"], cells["position"], cells["outcome"], [cells[name] for name in SUMS]
-        n, units, everyone = sums[0], (1, *grid.sum_units(self.scoring)), np.flatnonzero(s == EVERYONE)
-        level, bins = grid.common_level(cells.pop("level"), cells.pop("bin"), everyone)
-        sides = self._sides(cells.pop("passed"), n, sums[1], p, everyone)
-        columns = crossed([grouped("bin", bins), grouped("side", sides)]).compact()
-        fine, keys = columns.number, columns.factors[0]
-        shape = (self.shape[0], 3, self.shape[1], columns.size)
-        fine_cells = in_background(lambda: FineCells(shape, (s, kind, p, fine), sums, units))
-        of_everyone = (
-            summed((self.shape[1], columns.size), (p[everyone], fine[everyone]), values[everyone])
-            for values in sums[:2]
+        keys = ("slice", "position", "outcome", "flagged", "strictest_passed", "level", "bin")
+        cells = _arrays(self._rows(SCORES), *keys, "cases", "weight", "score_sum", "square_sum")
+        of_whole = np.flatnonzero(cells["slice"] == self.slices.whole)
+        fine_bin, axis = self._axis(cells, of_whole)
+        periods = self._sample(cells, fine_bin, axis)
+        fine = FineCells(
+            (self.shape[0], _CLASSES, self.shape[1], axis.width.size),
+            (cells["slice"], cells["outcome"], cells["position"], fine_bin),
+            (cells["weight"], cells["score_sum"], cells["square_sum"]),
+            (1, *grid.sum_units(self.scoring)),
         )
-        axis = self._axis(keys["bin"].astype(np.int64), keys["side"], level, *of_everyone)
-        coarse = np.searchsorted(axis.coarse_starts, np.arange(columns.size), side="right") - 1
-        by_bin, by_class = (*self.shape, 3, axis.coarse_starts.size), (*self.shape, 3)
-        place = flat_index(by_class, (s, p, kind))
-        of_scores = [summed(by_class, place, sums[k], units[k]) for k in (1, 2)]
-        place *= by_bin[-1]
-        place += coarse.astype(np.int16).take(fine)
-        flagged = np.flatnonzero(cells["flagged"] > 0)
-        periods = Sample(summed(by_bin, place, n), summed(by_bin, place[flagged], n[flagged]), *of_scores)
-        unscored = self._rows("unscored", "n")
-        slices = Slices(self.slices, np.zeros(len(self.slices), int), self.reference, self.attributes)
+        by_result = (cells["slice"], cells["position"], cells["outcome"], cells["flagged"])
+        cases = accumulate((*self.shape, _CLASSES, 2), by_result, cells["cases"])
+        unscored = _arrays(self._rows(UNSCORED), "slice", "position", "weight")
         return Cube(
-            self.settings,
-            self.version,
-            self.scoring,
-            self.timeline,
-            axis,
-            slices,
-            Gate(
-                self.settings.privacy,
-                slices,
-                self.timeline,
-                np.stack([periods.classes - sum_last_axis(periods.flagged), sum_last_axis(periods.flagged)], -1),
-            ),
-            periods,
-            fine_cells.result(),
-            summed(self.shape, (unscored["slice"], unscored["position"]), unscored["n"]),
-            {column: self._strata(column, periods, axis) for column in self.settings.columns.case_mix},
-            overlaps.result(),
+            settings=self.settings,
+            version=self.version,
+            scoring=self.scoring,
+            timeline=self.timeline,
+            axis=axis,
+            slices=self.slices,
+            gate=Gate(self.settings.privacy, self.slices, self.timeline, cases),
+            periods=periods,
+            fine=fine,
+            unscored=accumulate(self.shape, (unscored["slice"], unscored["position"]), unscored["weight"]),
+            strata={column: self._strata(column, periods, axis) for column in self.settings.columns.case_mix},
+            overlaps=self._overlaps(),
         )
 
-    def _sides(self, passed: Array, n: Array, sums: Array, period: Array, everyone: Array) -> Array:
+    def _axis(self, cells: Columns, of_whole: Array) -> tuple[Array, Axis]:
+        """Each cell's fine bin, and the axis. Fine bins are those of the grid, split at the thresholds."""
+        level, grid_bin = grid.common_level(cells["level"], cells["bin"], of_whole)
+        sides = len(self.scoring.thresholds) + 1
+        key = grid_bin.astype(np.int64) * sides + self._thresholds_passed(cells, of_whole)
+        occupied = np.unique(key[of_whole])
+        fine_bin = pl.Series(key).replace_strict(occupied, np.arange(occupied.size, dtype=np.int16)).to_numpy()
+        shape, place = (self.shape[1], occupied.size), (cells["position"][of_whole], fine_bin[of_whole])
+        weight = accumulate(shape, place, cells["weight"][of_whole])
+        scores = accumulate(shape, place, cells["score_sum"][of_whole])
+        baseline = list(self.timeline.baseline)
+        in_baseline, in_all = weight[baseline].sum(0), weight.sum(0)
+        # The baseline's mean where it has one, which later data cannot move.
+        mean = np.where(in_baseline > 0, share(scores[baseline].sum(0), in_baseline), share(scores.sum(0), in_all))
+        mean_score = mean * grid.sum_units(self.scoring)[0]
+        return fine_bin, build_axis(
+            occupied // sides, occupied % sides, level, in_all, mean_score, in_baseline, self.scoring
+        )
+
+    def _thresholds_passed(self, cells: Columns, of_whole: Array) -> Array:
         """How many of today's thresholds each cell passes.
 
         A period that was retained before a threshold was set is not split at it. Its bins go by their mean.
         """
-        scoring, sides = self.scoring, np.zeros(passed.size, np.int16)
+        scoring, strictest, position = self.scoring, cells["strictest_passed"], cells["position"]
         unit = grid.sum_units(scoring)[0]
-        for threshold in (scoring.sign * value for value in scoring.thresholds):
+        # The sums are cut to whole units, so a mean this near the threshold is at it.
+        margin = 2 * unit * (-1 if scoring.inclusive else 1)
+        passed = np.zeros(strictest.size, np.int16)
+        for threshold in scoring.thresholds:
+            turned = scoring.sign * threshold
             unsplit = np.array([start in self.ledger.retained for start in self.timeline.starts])
-            unsplit[period[everyone][passed[everyone] == threshold]] = False
-            passes = passed >= threshold
+            unsplit[position[of_whole][strictest[of_whole] == turned]] = False
+            passes = strictest >= turned
             if unsplit.any():
-                margin = 2 * unit * (-1 if scoring.inclusive else 1)
-                passes |= unsplit[period] & (scoring.sign * sums * unit / n > threshold + margin)
-            sides += passes
-        return sides
+                mean = scoring.sign * cells["score_sum"] * unit / cells["weight"]
+                passes |= unsplit[position] & (mean > turned + margin)
+            passed += passes
+        return passed
 
-    def _axis(self, bins: Array, sides: Array, level: int, cases: Array, scores: Array) -> Axis:
-        """From everyone's cases and score sums, by [period, fine bin]."""
-        base = list(self.timeline.baseline)
-        in_base = cases[base].sum(0)
-        mean = np.where(in_base > 0, share(scores[base].sum(0), in_base), share(scores.sum(0), cases.sum(0)))
-        return build_axis(
-            bins, sides, level, cases.sum(0), mean * grid.sum_units(self.scoring)[0], in_base, self.scoring
+    def _sample(self, cells: Columns, fine_bin: Array, axis: Axis) -> Sample:
+        coarse_of = np.searchsorted(axis.coarse_starts, np.arange(axis.width.size), side="right") - 1
+        by_class = (cells["slice"], cells["position"], cells["outcome"])
+        by_bin = (*by_class, coarse_of.astype(np.int16).take(fine_bin))
+        shape = (*self.shape, _CLASSES, axis.coarse_starts.size)
+        score_unit, square_unit = grid.sum_units(self.scoring)
+        return Sample(
+            accumulate(shape, by_bin, cells["weight"]),
+            accumulate(shape, by_bin, cells["weight"] * cells["flagged"]),
+            accumulate(shape[:-1], by_class, cells["score_sum"]) * score_unit,
+            accumulate(shape[:-1], by_class, cells["square_sum"]) * square_unit,
         )
 
     def _strata(self, column: str, periods: Sample, axis: Axis) -> Strata:
-        mine = pl.col("other") == column
-        found = totals(table(self.counts.brief, "strata").filter(mine, version=self.version), "other_value")
-        shown = {label: self.labels.shown((column,), label) for label, _ in found}
-        names = sorted(set(shown.values()), key=natural_order) or [ALL]
-        stratum = (
-            pl.col("other_value")
-            .cast(pl.String)
-            .replace_strict(list(shown), [names.index(name) for name in shown.values()], return_dtype=pl.Int32)
-        )
-        rows = self._rows("strata", stratum.alias("stratum"), "outcome", "flagged", "passed", "n", only=mine)
-        turned = [self.scoring.sign * value for value in self.scoring.thresholds]
-        side = np.searchsorted(turned, rows["passed"], side="right") if turned else rows["flagged"]
-        place = (rows["slice"], rows["position"], rows["stratum"], rows["outcome"], side)
-        counts = summed((*self.shape, len(names), 3, max(len(turned), 1) + 1), place, rows["n"])
+        labels = self.counts[STRATA].filter(column=column, version=self.version)["stratum"].unique()
+        shown = [self.naming.shown((column,), label) for label in labels]
+        names = sorted(set(shown), key=natural_order) or [ALL]
+        numbers = pl.DataFrame({"stratum": labels, "number": pl.Series(map(names.index, shown), dtype=pl.Int32)})
+        rows = self._rows(STRATA).filter(column=column).join(numbers.lazy(), on="stratum")
+        cells = _arrays(rows, "slice", "position", "number", "outcome", "flagged", "strictest_passed", "weight")
+        turned = [self.scoring.sign * threshold for threshold in self.scoring.thresholds]
+        passed = np.searchsorted(turned, cells["strictest_passed"], side="right") if turned else cells["flagged"]
+        place = (cells["slice"], cells["position"], cells["number"], cells["outcome"], passed)
+        counts = accumulate((*self.shape, len(names), _CLASSES, max(len(turned), 1) + 1), place, cells["weight"])
         # A period that was retained before this column, or a threshold, was set cannot be stratified.
-        by_side = counts[EVERYONE].sum((1, 2))
-        counted = by_side.sum(1) == periods.cases[EVERYONE]
-        for side, edge in enumerate(axis.coarse.cuts):
-            counted &= by_side[:, side + 1 :].sum(1) == periods.scores[EVERYONE, :, edge:].sum(1)
+        whole = self.slices.whole
+        by_passed = counts[whole].sum((1, 2))
+        counted = by_passed.sum(1) == periods.cases[whole]
+        for number, edge in enumerate(axis.coarse.cuts, 1):
+            counted &= by_passed[:, number:].sum(1) == periods.scores[whole, :, edge:].sum(1)
         return Strata(names, counts, counted)
 
     def _overlaps(self) -> list[Array]:
-        second, wanted = pl.col("other", "other_value").to_physical(), pl.col("other").is_in(list(self.attributes))
-        rows = self._rows("overlaps", second, "n", only=wanted)
-        ordered = np.stack([rows["slice"], self._slice_numbers(rows["other"], rows["other_value"]), rows["n"]])
-        ends = np.bincount(rows["position"], minlength=self.shape[1]).cumsum()
-        return np.split(ordered[:, np.argsort(rows["position"], kind="stable")], ends[:-1], 1)
+        others = self.slice_of.lazy().select(pl.all().name.prefix("other_"))
+        rows = self._rows(OVERLAPS).join(others, on=["other_attribute", "other_subgroup"]).sort("position")
+        found = _arrays(rows, "position", "slice", "other_slice", "cases")
+        ends = np.bincount(found["position"], minlength=self.shape[1]).cumsum()
+        return np.split(np.stack([found["slice"], found["other_slice"], found["cases"]]), ends[:-1], axis=1)
+
+
+def _arrays(rows: pl.LazyFrame, *columns: str) -> Columns:
+    frame = rows.select(columns).collect()
+    return {name: frame.drop_in_place(name).to_numpy() for name in columns}

@@ -12,34 +12,18 @@ from ...schemas.metrics import Metric
 from ...schemas.scoring import Scoring
 from ...schemas.settings import Settings
 from ..privacy.gate import Gate
-from ..stats.arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, flat_index, share, summed
+from ..stats.arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, share
 from ..stats.sample import Confusion, Sample, confusion_of
 from .axis import Axis
+from .dense import FineCells, accumulate, pool
 from .slices import Slices
 from .timeline import Timeline, Window
 
 EVERYONE = 0
+# Slices times windows whose arrays still fit in the processor's cache.
 _FIGURES_AT_ONCE = 4000
-
-
-class FineCells:
-    """The cells as counted, most of which are empty: each one's `place` in [slice, class, period, fine bin]."""
-
-    def __init__(
-        self, shape: tuple[int, ...], place: tuple[Array, ...], sums: list[Array], units: tuple[float, ...]
-    ) -> None:
-        self.shape, self.place, self.sums, self.units = shape, place, sums, units
-        self.order = np.argsort(place[0], kind="stable")
-        # Where in that order each slice's cells start, and where the last one's end.
-        self.starts = np.searchsorted(place[0].take(self.order), np.arange(shape[0] + 1, dtype=place[0].dtype))
-
-    def dense(self, rows: Array, sums: int = 3) -> list[Array]:
-        """Some slices' cases, then score sums and square sums, each by [slice, class, period, fine bin]."""
-        runs = [self.order[self.starts[row] : self.starts[row + 1]] for row in rows]
-        shape = (len(rows), *self.shape[1:])
-        cells, slices = np.concatenate(runs), np.repeat(np.arange(len(rows)), list(map(len, runs)))
-        place = flat_index(shape, (slices, *(part.take(cells) for part in self.place[1:])))
-        return [summed(shape, place, self.sums[k].take(cells), self.units[k]) for k in range(sums)]
+# Standard errors, so that a few missing outcomes in a small period do not pass for a side that is never seen.
+_SURE = 4
 
 
 @dataclass(frozen=True)
@@ -49,14 +33,6 @@ class Strata:
     counts: Array
     # The periods in which the column was counted.
     counted: Array
-
-
-def pool(weights: Array, values: Array, rows: Any = slice(None)) -> Array:
-    """Sum [slice, period, ...] over each window's periods, into [slice, window, ...]."""
-    used = np.flatnonzero(weights.any(0))
-    reach = slice(used[0], used[-1] + 1) if used.size else slice(0)
-    flat = values.reshape(*values.shape[:2], -1)[rows, reach]
-    return (weights[:, reach] @ flat).reshape(len(flat), len(weights), *values.shape[2:])
 
 
 @dataclass(frozen=True)
@@ -148,7 +124,7 @@ class Cube:
         """By [slice, other]: the share of the slice's cases that are also in the other."""
         one, other, n = np.concatenate([np.zeros((3, 0), int), *(self.overlaps[p] for p in window)], 1)
         cases = self.periods.cases[:, list(window)].sum(1)
-        both = summed((cases.size, cases.size), (one, other), n)
+        both = accumulate((cases.size, cases.size), (one, other), n)
         both = both + both.T + np.diag(cases)
         rows, parent = self.slices.rows, self.slices.parent
         both[parent, rows], both[rows, parent] = cases, cases
@@ -158,27 +134,35 @@ class Cube:
         """The side of the threshold whose outcome coverage is under half the other's, beyond chance."""
         if not window:
             return None
-        c = {name: float(cell[0, 0]) for name, cell in self.sample([window], [self.slices.whole]).confusion.items()}
-        seen = np.array([c["tn"] + c["fn"], c["tp"] + c["fp"]])
-        cases = seen + np.array([c["uu"], c["fu"]])
-        coverage, pooled = share(seen, cases), seen.sum() / cases.sum()
+        confusion = self.sample([window], [self.slices.whole])[0, 0].confusion
+        # By side: the unflagged, then the flagged.
+        seen = np.array([confusion["tn"] + confusion["fn"], confusion["tp"] + confusion["fp"]])
+        cases = seen + np.array([confusion["uu"], confusion["fu"]])
+        coverage = share(seen, cases)
         if not cases.all() or coverage.min() >= coverage.max() / 2:
             return None
-        sure = np.ptp(coverage) ** 2 > 16 * pooled * (1 - pooled) * (1 / cases).sum()
+        pooled = seen.sum() / cases.sum()
+        variance = pooled * (1 - pooled) * (1 / cases).sum()
+        sure = np.ptp(coverage) ** 2 > _SURE**2 * variance
         return ("unflagged", "flagged")[coverage.argmin()] if sure else None
 
     @cached_property
     def unseen(self) -> str | None:
         """`flagged` or `unflagged` where that side's outcomes are never seen, as with declined loans."""
-        line = self.timeline
-        usual = line.window(line.final & ~line.external & (line.in_baseline | (line.external.any())))
-        return self._unseen_in(usual or line.window(line.final & ~line.external))
+        timeline = self.timeline
+        usual = timeline.window(
+            timeline.final & ~timeline.external & (timeline.in_baseline | (timeline.external.any()))
+        )
+        return self._unseen_in(usual or timeline.window(timeline.final & ~timeline.external))
 
     def cannot_see(self, metric: Metric) -> bool:
         return self.unseen is not None and metric.needs in ("both", self.unseen)
 
     @cached_property
     def unseen_by_period(self) -> list[str | None]:
-        line = self.timeline
-        own = [self._unseen_in((p,)) if line.final[p] and line.usable[p] else None for p in range(len(line.starts))]
-        return [side or (None if line.external[p] else self.unseen) for p, side in enumerate(own)]
+        timeline = self.timeline
+        own = [
+            self._unseen_in((p,)) if timeline.final[p] and timeline.usable[p] else None
+            for p in range(len(timeline.starts))
+        ]
+        return [side or (None if timeline.external[p] else self.unseen) for p, side in enumerate(own)]

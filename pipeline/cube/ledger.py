@@ -10,10 +10,12 @@ from ...schemas.errors import InputError
 from ...schemas.names import ALL, MAX_ROWS_PER_PERIOD
 from ...schemas.periods import BASELINE_PERIOD, Calendar
 from ...schemas.settings import Settings
-from ..count.counts import table, totals
+from ..count.counts import Counts, totals
+from ..count.tallies import DAYS, QUALITY, UNSCORED
 from ..stats.arrays import POSITIVE, UNKNOWN
 
-_ENOUGH_TO_TELL, _NEARLY_EVERYONE = 50, 0.9
+# No risk model's outcome is this common, and among this many cases it is not so by chance.
+_NEARLY_EVERYONE, _ENOUGH_TO_TELL = 0.9, 50
 _REMEDIES = {
     "score_out_of_range": "scores outside `model.score_range`; set that, or list codes in `model.no_score`",
     "score_not_finite": "scores that are not numbers; check `columns.score` and `source.decimal`",
@@ -24,7 +26,7 @@ _REMEDIES = {
 }
 
 
-@dataclass
+@dataclass(frozen=True)
 class PeriodLedger:
     settings: Settings
     as_of: date
@@ -86,19 +88,15 @@ class PeriodLedger:
 
 
 def read_ledger(
-    counts: pl.DataFrame,
-    settings: Settings,
-    as_of: date,
-    outcomes_until: date | None,
-    retained: dict[date, date],
+    counts: Counts, settings: Settings, as_of: date, outcomes_until: date | None, retained: dict[date, date]
 ) -> PeriodLedger:
     failures: dict[date | None, dict[str, int]] = {}
-    for period, rule, n in totals(table(counts, "quality"), "period", "other"):
+    for period, rule, n in totals(counts[QUALITY], "period", "rule", of="rows"):
         failures.setdefault(period, {})[rule] = n
-    for period, n in totals(table(counts, "unscored").filter(attribute=ALL), "period"):
+    for period, n in totals(counts[UNSCORED].filter(attribute=ALL), "period"):
         failures.setdefault(period, {})["no_score"] = n
-    rows = dict(totals(table(counts, "days"), "period"))
-    unknown = dict(totals(table(counts, "cells").filter(attribute=ALL, outcome=UNKNOWN), "period"))
+    rows = dict(totals(counts[DAYS], "period", of="rows"))
+    unknown = dict(totals(counts.unbinned.filter(attribute=ALL, outcome=UNKNOWN), "period"))
     ledger = PeriodLedger(settings, as_of, outcomes_until or as_of, rows, failures, unknown, retained)
     _check(ledger)
     if settings.outcomes and not (settings.outcomes.label or settings.outcomes.event_time):
@@ -106,10 +104,10 @@ def read_ledger(
     return ledger
 
 
-def _refuse_labels_as_events(counts: pl.DataFrame, ledger: PeriodLedger) -> None:
+def _refuse_labels_as_events(counts: Counts, ledger: PeriodLedger) -> None:
     """A table with a row for everyone is one of labels, whose column has not been named."""
     final = [period for period in ledger.periods if ledger.is_final(period)]
-    cells = table(counts, "cells").filter(pl.col("period").is_in(final), pl.col("outcome") != UNKNOWN, attribute=ALL)
+    cells = counts.unbinned.filter(pl.col("period").is_in(final), pl.col("outcome") != UNKNOWN, attribute=ALL)
     classes = dict(totals(cells, "outcome"))
     cases, positives = sum(classes.values()), classes.get(POSITIVE, 0)
     if cases >= _ENOUGH_TO_TELL and positives >= _NEARLY_EVERYONE * cases:
@@ -125,28 +123,10 @@ def _check(ledger: PeriodLedger) -> None:
         raise InputError(f"The source has no rows dated before {ledger.as_of}. Check `source.where` and `--as-of`.")
     if all(map(ledger.is_invalid, ledger.periods)):
         raise InputError(f"No period is valid. Of {ledger.total:,} rows: {ledger.faults(list(ledger.failures))}")
-    if all(
-        ledger.rows[p] == ledger.invalid_rows(p) + ledger.failures.get(p, {}).get("no_score", 0) for p in ledger.periods
-    ):
+    no_score = sum(ledger.failures.get(period, {}).get("no_score", 0) for period in ledger.periods)
+    if sum(ledger.rows[period] - ledger.invalid_rows(period) for period in ledger.periods) == no_score:
         raise InputError("No row has a valid score. Check `columns.score` and `model.no_score`.")
     if ledger.external and ledger.is_invalid(ledger.external):
         raise InputError(f"`[baseline_source]` has too many invalid rows: {ledger.faults([ledger.external])}")
     if max(ledger.rows.values()) > MAX_ROWS_PER_PERIOD:
         raise InputError(f"A period has over {MAX_ROWS_PER_PERIOD:,} rows, the limit. Shorten `periods.length`.")
-
-
-def data_quality(ledger: PeriodLedger) -> list[dict[str, object]]:
-    """Every period has an `invalid_rows` line, so that a clean one shows as checked."""
-    records = []
-    for period in [*ledger.periods, None]:
-        failures = dict(ledger.failures.get(period, {}))
-        if period is not None:
-            failures.setdefault("invalid_rows", 0)
-            if ledger.is_final(period) and ledger.unknown.get(period):
-                failures["outcome_missing"] = ledger.unknown[period]
-        total = ledger.total if period is None else ledger.rows[period]
-        records += [{"period": period, "rule": r, "failures": n, "total": total} for r, n in sorted(failures.items())]
-    if ledger.external:
-        failures, total = ledger.failures.get(ledger.external, {}), ledger.rows.get(ledger.external, 0)
-        records += [{"rule": f"baseline_{r}", "failures": n, "total": total} for r, n in sorted(failures.items())]
-    return [{"model": ledger.settings.name, **record} for record in records]

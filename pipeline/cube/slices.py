@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, SupportsInt
 
 import numpy as np
 
@@ -52,8 +52,8 @@ class Slices:
     def __iter__(self) -> Iterator[Slice]:
         return iter(self.names)
 
-    def __getitem__(self, row: int | np.integer) -> Slice:
-        return self.names[row]
+    def __getitem__(self, row: SupportsInt) -> Slice:
+        return self.names[int(row)]
 
     def index(self, one: Slice) -> int:
         return self.names.index(one)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -48,9 +49,9 @@ class Timeline:
             self.baseline_ends = first, last = tuple(map(self.calendar.index, scoring.baseline))
             self.in_baseline = (self.index >= first) & (self.index <= last)
         else:
-            self.baseline_ends = (
-                int(self.index[~self.external].min(initial=self.calendar.index(ledger.as_of))) - 1,
-            ) * 2
+            # A separate baseline is taken to end just before the first period.
+            first = int(self.index[~self.external].min(initial=self.calendar.index(ledger.as_of)))
+            self.baseline_ends = first - 1, first - 1
             self.in_baseline = self.external
         self.after = (self.index > self.baseline_ends[1]) & ~self.external
         self.baseline = self.window(self.in_baseline)
@@ -59,22 +60,24 @@ class Timeline:
 
     def _axis(self, with_cases: set[date], current: bool) -> list[date]:
         ledger, index = self.ledger, self.calendar.index
-        own = sorted(index(start) for start in with_cases - {ledger.external})
+        external = [start for start in with_cases if start == ledger.external]
+        own = sorted(index(start) for start in with_cases if start != ledger.external)
         filled = set(own)
         if own:
-            first = index(ledger.periods[0]) if not ledger.settings.columns.version else own[0]
+            first = own[0] if ledger.settings.columns.version else index(ledger.periods[0])
             last = index(ledger.periods[-1]) if current else own[-1]
-            known = sorted(filled | {i for i in map(index, ledger.periods) if first <= i <= last})
-            for one, following in zip(known, [*known[1:], known[-1] + 1], strict=True):
-                filled.update(range(one, following if following - one <= _LONGEST_GAP + 1 else one + 1))
-            if current and index(ledger.as_of) - last <= _LONGEST_WAIT + 1:
+            filled.update(number for number in map(index, ledger.periods) if first <= number <= last)
+            for one, following in pairwise(sorted(filled)):
+                if following - one - 1 <= _LONGEST_GAP:
+                    filled.update(range(one, following))
+            if current and index(ledger.as_of) - last - 1 <= _LONGEST_WAIT:
                 filled.update(range(last, index(ledger.as_of)))
         if len(filled) > MAX_PERIODS:
             raise InputError(
                 f"The data covers {len(filled):,} periods and the limit is {MAX_PERIODS:,}. "
                 "Lengthen `periods.length`, or leave out old rows with `source.where`."
             )
-        return [*(with_cases & {ledger.external}), *map(self.calendar.start, sorted(filled))]  # pyright: ignore[reportReturnType]
+        return [*external, *map(self.calendar.start, sorted(filled))]
 
     def window(self, chosen: Array) -> Window:
         return tuple(np.flatnonzero(chosen & self.usable).tolist())

@@ -20,7 +20,7 @@ def strictly_hidden(cases: Array, slices: Slices, final: Array, limit: int) -> A
     cells[:, ~final] = 0
     cells[:, ~final, 0] = cases[:, ~final].sum(2)
     cells = cells.reshape(*cells.shape[:2], -1)
-    hidden = is_small(cells, limit).any(-1)
+    hidden = is_small(cells, limit).max(-1)
     hidden |= hidden[slices.parent]
     for family in slices.families:
         if family.is_plain:

@@ -4,14 +4,14 @@ import hashlib
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
 
 import polars as pl
 
 from ...schemas.settings import Settings
-from ..state.record import State
+from ..state.record import RunRecord
 from ..state.store import folder_name
 from ..system.atomic import sync
 from .output import DATABASE, REPORT
@@ -19,25 +19,23 @@ from .output import DATABASE, REPORT
 _STAMP = "%Y-%m-%dT%H%M%S.%fZ"
 
 
-def results_digest(state: State, tables: Mapping[str, pl.DataFrame]) -> str:
-    """Changes when the results do: they follow from the counts, the settings, finality and the alert log."""
-    run = state.runs[-1]
-    periods = sorted((period, record.digest) for period, record in state.periods.items())
+def results_digest(periods: Mapping[date, str], run: RunRecord, tables: Mapping[str, pl.DataFrame]) -> str:
+    """Changes when the results do: they follow from the periods' counts, the settings, finality and the alert log."""
     statuses = tables["coverage"].select("version", "period", "final", "retained", "status").unique()
-    parts = [periods, run.settings, run.product_version, sorted(statuses.rows())]
+    parts = [sorted(periods.items()), run.settings, run.product_version, sorted(statuses.rows())]
     return hashlib.sha256(
         repr([*parts, *(tables[name].rows() for name in ("alerts", "data_quality"))]).encode()
     ).hexdigest()[:12]
 
 
-def archive(output: Path, models: list[tuple[Settings, State, str]]) -> None:
+def archive(output: Path, models: list[tuple[Settings, RunRecord, str]]) -> None:
     """Call after publishing, under the output's lock. What a killed run did not archive, the next one does.
 
     Each model comes with the digest of its results.
     """
     copied: Path | None = None
-    for settings, state, digest in models:
-        days, run = settings.output.archive_days, state.runs[-1]
+    for settings, run, digest in models:
+        days = settings.output.archive_days
         if days == 0:
             continue
         folder = output / "archive" / folder_name(settings.name)

@@ -5,15 +5,14 @@ import json
 from datetime import date
 from typing import Any
 
-import polars as pl
-
 from ...schemas.errors import InputError
 from ...schemas.names import ALL
 from ...schemas.periods import BASELINE_PERIOD, Calendar
 from ...schemas.settings import Settings
-from ..count.counts import table, totals
+from ..count.counts import Counts, totals
 from ..read.columns import Bands
 from ..read.units import needs_ids
+from .record import State
 
 
 def _meaning(settings: Settings) -> dict[str, Any]:
@@ -51,6 +50,14 @@ def plan_digest(settings: Settings, bands: Bands) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
+def refuse_earlier_day(stored: State, as_of: date) -> None:
+    if stored.runs and as_of < stored.runs[-1].as_of and as_of <= max(stored.periods, default=date.min):
+        raise InputError(
+            f"`--as-of {as_of}` would drop periods that were published as of {stored.runs[-1].as_of}. "
+            "To see the past, open the archive, or run with another `output.path` and `output.state`."
+        )
+
+
 def refuse_edited_threshold(old: Settings, new: Settings, versions: set[str], retained: bool) -> None:
     """A plain threshold that was published changes only once the user says what the change means."""
     for version in sorted(versions):
@@ -72,12 +79,12 @@ def refuse_edited_threshold(old: Settings, new: Settings, versions: set[str], re
             )
 
 
-def refuse_other_source(old: Settings, new: Settings, before: pl.DataFrame, now: pl.DataFrame) -> None:
+def refuse_other_source(old: Settings, new: Settings, before: Counts, now: Counts) -> None:
     """Two settings files with one `name` would overwrite each other's periods, and mix the rest."""
     if not (old.source and new.source) or (old.source.path, old.source.table) == (new.source.path, new.source.table):
         return
     was, is_now = (
-        dict(totals(table(counts, "cells").filter(attribute=ALL), "period", of="score_sum")) for counts in (before, now)
+        dict(totals(counts.unbinned.filter(attribute=ALL), "period", of="score_sum")) for counts in (before, now)
     )
     shared = (was.keys() & is_now.keys()) - {Calendar(old.periods.length).floor(BASELINE_PERIOD)}
     if len(shared) > 1 and all(was[period] != is_now[period] for period in shared):

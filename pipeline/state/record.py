@@ -1,13 +1,14 @@
-"""The contents of `state.json`. A change here needs a new FORMAT and a migration in `store.py`."""
+"""The contents of `state.json`. A change here needs a new FORMAT and a step in `migrate.py`."""
 
 from datetime import date, datetime
 from typing import Any
 
 from pydantic import BaseModel, Field
 
+from ...schemas.settings import Settings
 from ..alert.log import AlertLog
 
-FORMAT = 1
+FORMAT = 2
 
 
 class UnitRecord(BaseModel):
@@ -21,10 +22,13 @@ class UnitRecord(BaseModel):
     valid_to: date
     outcomes_until: date | None
 
+    def holds_for(self, signature: str | None, plan: str, as_of: date) -> bool:
+        """Whether counting the unit again would give the same."""
+        unchanged = signature is not None and (signature, plan) == (self.signature, self.plan)
+        return unchanged and self.valid_from <= as_of <= self.valid_to
+
 
 class PeriodRecord(BaseModel):
-    # Of its counts, to tell when a period is restated.
-    digest: str
     # How far outcomes were in when the source last held the period.
     outcomes_until: date
     # For a period that has left the source, the file with its counts.
@@ -57,6 +61,10 @@ class State(BaseModel):
     outcomes_until: date | None = None
     log: AlertLog = Field(default_factory=AlertLog)
     runs: list[RunRecord] = []
+
+    def settings_or(self, first: Settings) -> Settings:
+        """Those of the last run, if there was one."""
+        return Settings.model_validate(self.settings) if self.settings else first
 
     @property
     def retained(self) -> dict[date, date]:

@@ -12,9 +12,9 @@ from filelock import FileLock
 from pydantic import ValidationError
 
 from ...schemas.errors import InputError
-from ...schemas.periods import Calendar
 from ...schemas.settings import Settings
 from ..system.atomic import replacing
+from .migrate import upgraded
 from .record import FORMAT, State
 
 RESTORE = "Restore the state folder from a backup."
@@ -29,7 +29,7 @@ def folder_name(model: str) -> str:
 
 class Store:
     def __init__(self, settings: Settings) -> None:
-        self.model, self.calendar = settings.name, Calendar(settings.periods.length)
+        self.model = settings.name
         self.folder = Path(settings.output.state) / folder_name(settings.name)
         self.path = self.folder / "state.json"
         self._uncommitted: list[Path] = []
@@ -57,7 +57,7 @@ class Store:
                     f"{self.path} is in format {stored['format']}, from a newer fairdrift; this one reads up "
                     f"to format {FORMAT}. Upgrade fairdrift."
                 )
-            return State.model_validate(stored)
+            return State.model_validate(upgraded(stored))
         except (ValueError, KeyError, TypeError, ValidationError):
             raise InputError(f"{self.path} is damaged. {RESTORE}") from None
 
@@ -68,7 +68,7 @@ class Store:
         return state
 
     def new_file(self) -> Path:
-        self._uncommitted.append(self.folder / f"{uuid.uuid4().hex}.parquet")
+        self._uncommitted.append(self.folder / f"{uuid.uuid4().hex}.zip")
         return self._uncommitted[-1]
 
     def save(self, state: State) -> None:
@@ -79,6 +79,6 @@ class Store:
             # From here the new state may be the one on disk, whatever fails next.
             self._uncommitted = []
         kept = state.files
-        for path in self.folder.glob("*.parquet"):
-            if path.name not in kept:
+        for path in self.folder.iterdir():
+            if path.suffix in (".zip", ".parquet") and path.name not in kept:
                 path.unlink()

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...schemas.metrics import ADJUSTED, KNOWN, METRICS, POSITIVES, RATES
+from ...schemas.metrics import ADJUSTED, METRICS, RATES
 from ...schemas.names import SPAN_LENGTHS, Status
+from ...schemas.scoring import Scoring
 from ..cube.cube import Cube
 from ..cube.figures import in_chunks
 from ..cube.measures import Measures
-from ..cube.timeline import Span, Timeline
+from ..cube.timeline import Span, Timeline, Window
 from ..stats import rates
 from ..stats.arrays import Array, from_edge
-from ..stats.sample import Confusion, confusion_of, total
+from ..stats.sample import Confusion, confusion_of
 from .blocks import Block
 from .rows import TableRows, first_of, where
 
@@ -23,60 +24,76 @@ def at_every_edge(hist: Array) -> Confusion:
     return confusion_of(flagged[..., :1, :], flagged)
 
 
-def recent_span(line: Timeline, name: str) -> Span | None:
+def recent_span(timeline: Timeline, name: str) -> Span | None:
     """The span of one kind that ends at the latest final period."""
-    final = line.window(line.final & ~line.external)
-    return line.span(name, final[-1], ~line.external) if final else None
+    final = timeline.window(timeline.final & ~timeline.external)
+    return timeline.span(name, final[-1], ~timeline.external) if final else None
 
 
 def curves_table(cube: Cube) -> Iterator[Block]:
-    """For the baseline, `all`, and the other spans up to the latest final period.
-
-    The strict level publishes none: counts at neighbouring thresholds differ by a few people.
-    """
+    """For the baseline, `all`, and the other spans up to the latest final period."""
     if cube.gate.withholds_curves:
         return
-    line, edges = cube.timeline, cube.axis.coarse.edge_score
-    spans = [span for name in SPAN_LENGTHS if (span := recent_span(line, name))]
-    spans += [span for span in line.spans if span.span not in SPAN_LENGTHS]
+    spans = [span for name in SPAN_LENGTHS if (span := recent_span(cube.timeline, name))]
+    spans += [span for span in cube.timeline.spans if span.span not in SPAN_LENGTHS]
     windows = [span.outcomes for span in spans]
-    parts = in_chunks(cube, len(spans) * edges.size, lambda rows: _curves(cube, rows, windows))
-    columns = {name: np.concatenate([part[name] for part in parts]).reshape(len(cube.slices), -1) for name in parts[0]}
-    layout = TableRows(cube, [span for span in spans for _ in edges])
-    for name in columns:
-        metric = METRICS.get(name, METRICS["risk_at_threshold"])
-        seen = ~layout.observed_only if metric.outcomes else True
-        columns[name] = np.where(seen, columns[name], np.nan)
+    edges = _distinct(cube.axis.coarse.edge_score, cube.scoring)
+    chunks = in_chunks(cube, len(spans) * edges.size, lambda chunk: _curves(cube, chunk, windows))
+    table = TableRows(cube, [span for span in spans for _ in edges])
+    columns = {}
+    for name in chunks[0]:
+        values = np.concatenate([chunk[name] for chunk in chunks]).reshape(table.shape)
+        needs_outcomes = name not in METRICS or METRICS[name].outcomes
+        columns[name] = np.where(table.observed_only & needs_outcomes, np.nan, values)
     in_force = np.zeros((len(spans), edges.size), bool)
     if cube.scoring.schedule:
         in_force[np.arange(len(spans)), cube.axis.coarse.cuts[cube.cuts(windows)]] = True
-    status = first_of(layout.status(True), where(np.isnan(columns["selection_rate"]), Status.undefined))
-    yield layout.block(True, status, columns, {"threshold": np.tile(edges, len(spans)), "in_force": in_force.ravel()})
+    status = first_of(table.status(True), where(np.isnan(columns["selection_rate"]), Status.undefined))
+    yield table.block(True, status, columns, {"threshold": np.tile(edges, len(spans)), "in_force": in_force.ravel()})
 
 
-def _curves(cube: Cube, run: Array, windows: list[tuple[int, ...]]) -> dict[str, Array]:
-    rows, own = cube.slices.with_references(run)
-    measures, estimator = Measures(cube, windows, rows), cube.settings.adjustment.estimator
-    sample, bins, miss_cost = measures.sample, cube.axis.coarse, cube.settings.miss_cost
-    confusion = at_every_edge(sample.hist)
-    columns = {name: rates.rate_of(name, confusion) for name in RATES if name != "prevalence"}
-    nothing = np.full(columns["tpr"].shape, np.nan)
-    columns["expected_cost"] = rates.expected_cost(confusion, miss_cost).value if miss_cost else nothing
-    implied = (1 - bins.edge_score) / bins.edge_score if cube.scoring.probability else np.nan
-    implied = np.where(implied > 0, implied, np.nan)
-    columns["net_benefit"] = rates.net_benefit(confusion, implied).value
-    prevalence = total(confusion, POSITIVES) / total(confusion, KNOWN)
-    columns["net_benefit_flag_all"] = prevalence - (1 - prevalence) / implied
+def _distinct(edges: Array, scoring: Scoring) -> Array:
+    """Edges near the ends of the range can round to one number. Move those for which it would flag other cases."""
+    turned = scoring.sign * edges
+    if scoring.inclusive:
+        for k in range(1, turned.size):
+            turned[k] = max(turned[k], np.nextafter(turned[k - 1], np.inf))
+    else:
+        for k in reversed(range(turned.size - 1)):
+            turned[k] = min(turned[k], np.nextafter(turned[k + 1], -np.inf))
+    return scoring.sign * turned
+
+
+def _curves(cube: Cube, chunk: Array, windows: list[Window]) -> dict[str, Array]:
+    """By column, then by [slice, window, edge]."""
+    rows, own = cube.slices.with_references(chunk)
+    measures = Measures(cube, windows, rows)
+    columns = _rate_curves(cube, at_every_edge(measures.sample.hist)) | _risk_curves(measures)
+    return {name: values[own] for name, values in columns.items()}
+
+
+def _rate_curves(cube: Cube, confusion: Confusion) -> dict[str, Array]:
+    columns = {name: rates.rate_of(name, confusion) for name in RATES}
+    prevalence = columns.pop("prevalence")
+    columns["expected_cost"] = rates.cost_per_case(cube.settings.miss_cost or np.nan, confusion)
+    # A decision curve judges each threshold at the cost of a miss that would make it the best.
+    thresholds = cube.axis.coarse.edge_score
+    implied_cost = (1 - thresholds) / thresholds
+    implied_cost = np.where(cube.scoring.probability & (implied_cost > 0), implied_cost, np.nan)
+    columns["net_benefit"] = rates.net_benefit(confusion, implied_cost).value
+    columns["net_benefit_flag_all"] = prevalence - (1 - prevalence) / implied_cost
+    return columns
+
+
+def _risk_curves(measures: Measures) -> dict[str, Array]:
+    estimator, edge_z = measures.cube.settings.adjustment.estimator, measures.cube.axis.coarse.edge_z
     calibration = measures.calibration_for(estimator).take(np.s_[:, :, None])
-    risk = calibration.risk_at(bins.edge_z)
-    figure, sure = risk.figure, np.where(risk.status == Status.ok, 1, np.nan)
-    columns |= {
-        "risk": figure.value * sure,
-        "risk_lower": figure.lower * sure,
-        "risk_upper": figure.upper * sure,
-    }
-    adjustment = measures.adjust(estimator, calibration, risk, bins.edge_z)
+    risk = calibration.risk_at(edge_z)
+    figure = risk.figure
+    ends = {"risk": figure.value, "risk_lower": figure.lower, "risk_upper": figure.upper}
+    columns = {name: np.where(risk.status == Status.ok, end, np.nan) for name, end in ends.items()}
+    adjustment = measures.adjust(estimator, calibration, risk, edge_z)
     for name in ADJUSTED:
         value = np.clip(adjustment.reference[name] + adjustment.from_model[name].value, 0, 1)
         columns[f"adjusted_{name}"] = np.where(adjustment.status == Status.ok, value, np.nan)
-    return {name: values[own] for name, values in columns.items()}
+    return columns

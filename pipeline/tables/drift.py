@@ -11,7 +11,7 @@ from ..cube.comparison import Comparison, Stratified
 from ..cube.cube import Cube
 from ..cube.figures import Figures, in_chunks
 from ..stats import rates
-from ..stats.arrays import Array, sum_last_axis
+from ..stats.arrays import UNKNOWN, Array, sum_last_axis
 from ..stats.causes import VERDICTS
 from ..stats.effects import psi, wasserstein
 from ..stats.estimates import SCORE_DRIFTS
@@ -25,26 +25,28 @@ Blocks = dict[str, list[Block]]
 
 def baseline_status(cube: Cube, outcomes: bool) -> Array:
     """By [slice, 1]: whether the slice's baseline can be compared with, and shown."""
-    line = cube.timeline
-    classes = cube.periods.classes[:, list(line.baseline)].sum(1)
-    ready = line.baseline_final if outcomes else line.baseline_ended
-    present = ((classes[:, :2] if outcomes else classes).sum(1) > 0) & cube.counted[:, list(line.baseline)].all(1)
-    small = cube.gate.withholds([line.baseline], outcomes) & ready
+    timeline = cube.timeline
+    classes = cube.periods.classes[:, list(timeline.baseline)].sum(1)
+    ready = timeline.baseline_final if outcomes else timeline.baseline_ended
+    present = ((classes[:, :UNKNOWN] if outcomes else classes).sum(1) > 0) & cube.counted[
+        :, list(timeline.baseline)
+    ].all(1)
+    small = cube.gate.withholds([timeline.baseline], outcomes) & ready
     return first_of(where(small, Status.too_few), where(~(present & ready), Status.no_baseline)[:, None])
 
 
 def explanation_tables(cube: Cube, figures: Figures) -> Blocks:
-    layout = TableRows(cube, cube.timeline.compared_spans)
-    if not layout.windows.spans:
+    table = TableRows(cube, cube.timeline.compared_spans)
+    if not table.windows.spans:
         return {}
-    parts = in_chunks(cube, len(layout.windows.windows), lambda rows: _Explanation(layout, rows, figures).blocks())
+    parts = in_chunks(cube, len(table.windows.windows), lambda rows: _Explanation(table, rows, figures).blocks())
     return {name: [block for part in parts for block in part[name]] for name in parts[0]}
 
 
 class _Explanation:
-    def __init__(self, layout: TableRows, rows: Array, figures: Figures) -> None:
-        self.cube, self.layout, self.rows, self.figures = layout.cube, layout, rows, figures
-        self.comparison = Comparison(self.cube, layout.windows.windows, rows)
+    def __init__(self, table: TableRows, rows: Array, figures: Figures) -> None:
+        self.cube, self.table, self.rows, self.figures = table.cube, table, rows, figures
+        self.comparison = Comparison(self.cube, table.windows.windows, rows)
         self.baseline = {outcomes: baseline_status(self.cube, outcomes)[rows] for outcomes in (False, True)}
 
     def blocks(self) -> Blocks:
@@ -57,17 +59,18 @@ class _Explanation:
 
     def _status(self, outcomes: bool) -> Array:
         now = self.comparison.now
-        empty = self.layout.by_span(sum_last_axis(now.known) if outcomes else now.cases, outcomes) == 0
-        return first_of(
-            self.layout.status(outcomes)[self.rows], where(empty, Status.undefined), self.baseline[outcomes]
-        )
+        empty = self.table.by_span(sum_last_axis(now.known) if outcomes else now.cases, outcomes) == 0
+        return first_of(self.table.status(outcomes)[self.rows], where(empty, Status.undefined), self.baseline[outcomes])
 
     @cached_property
     def _statuses(self) -> dict[bool, Array]:
         return {outcomes: self._status(outcomes) for outcomes in (False, True)}
 
     def _members(self, strata: Stratified | None = None) -> Array:
-        return self.rows[:1] if strata and strata.everyone_only else self.rows
+        """Which of the rows a split is of."""
+        if strata and strata.everyone_only:
+            return np.flatnonzero(self.cube.slices.is_total[self.rows])
+        return np.arange(self.rows.size)
 
     def _figure_block(
         self,
@@ -79,14 +82,16 @@ class _Explanation:
         members: Array,
     ) -> Block:
         value, lower, upper = (
-            self.layout.by_span(part, outcomes) for part in (figure.value, figure.lower, figure.upper)
+            self.table.by_span(part, outcomes) for part in (figure.value, figure.lower, figure.upper)
         )
-        status = status[: members.size]
+        status = status[members]
         status = first_of(status, where(~np.isfinite(value) & (status != Status.no_baseline), Status.undefined))
-        return self.layout.block(outcomes, status, {name: value, "lower": lower, "upper": upper}, facts, members)
+        return self.table.block(
+            outcomes, status, {name: value, "lower": lower, "upper": upper}, facts, self.rows[members]
+        )
 
     def _drift(self) -> Block:
-        comparison, layout, scoring = self.comparison, self.layout, self.cube.scoring
+        comparison, table, scoring = self.comparison, self.table, self.cube.scoring
         base, now, bin_score = comparison.base, comparison.now, self.cube.axis.coarse.score
         of_outcomes = {
             "p_value": comparison.finding.p_value,
@@ -108,37 +113,38 @@ class _Explanation:
         shown = {outcomes: status >= Status.partial for outcomes, status in self._statuses.items()}
 
         def words(choices: list[str], index: Array, outcomes: bool) -> Words:
-            return Words((*choices, None), np.where(shown[outcomes], layout.by_span(index, outcomes), len(choices)))
+            return Words((*choices, None), np.where(shown[outcomes], table.by_span(index, outcomes), len(choices)))
 
         facts = {
-            name: np.where(shown[False], layout.by_span(values, False), np.nan) for name, values in of_scores.items()
+            name: np.where(shown[False], table.by_span(values, False), np.nan) for name, values in of_scores.items()
         }
         facts |= {
             "cause": words([cause for cause, _ in VERDICTS], comparison.finding.verdict, True),
             "detail": words([detail for _, detail in VERDICTS], comparison.finding.verdict, True),
             "score_drift": words(list(SCORE_DRIFTS), drift, False),
-            "observed_only": layout.observed_only,
+            "observed_only": table.observed_only,
         }
-        figures = {name: layout.by_span(values, True) for name, values in of_outcomes.items()}
-        return layout.block(True, self._statuses[True], figures, facts, self._members())
+        figures = {name: table.by_span(values, True) for name, values in of_outcomes.items()}
+        return table.block(True, self._statuses[True], figures, facts, self.rows)
 
     def _auc_change(self) -> Array:
-        windows = [self.cube.timeline.baseline, *self.layout.windows.windows]
+        windows = [self.cube.timeline.baseline, *self.table.windows.windows]
         auc = self.figures.metrics["auc"].value[self.rows][:, [self.figures.windows.place[w] for w in windows]]
         return auc[:, 1:] - auc[:, :1]
 
     def _attribution(self) -> Iterator[Block]:
-        layout = self.layout
+        table = self.table
+        some_unknown = self.cube.periods.classes[:, self.cube.timeline.final, UNKNOWN].any()
         for split in self.comparison.splits(self._auc_change()):
             metric, strata = METRICS[split.metric], split.strata
             outcomes = metric.outcomes or strata is None
             # The class and risk lenses rest on both sides of the threshold, whatever the metric.
-            seen = layout.metric_status(metric if strata else METRICS["tpr"])[self.rows]
+            seen = table.metric_status(metric if strata else METRICS["tpr"])[self.rows]
             status = first_of(self._statuses[outcomes], np.where(seen == Status.not_observable, seen, Status.ok))
             if strata:
-                status = first_of(status, where(~layout.by_span(strata.counted[None], outcomes), Status.no_data))
+                status = first_of(status, where(~table.by_span(strata.counted[None], outcomes), Status.no_data))
             for factor, part in split.parts.items():
-                if factor == "unknown_outcomes" and not self.cube.periods.classes[0, self.cube.timeline.final, 2].any():
+                if factor == "unknown_outcomes" and not some_unknown:
                     continue
                 column = strata and strata.column
                 facts = {
@@ -150,17 +156,19 @@ class _Explanation:
                 yield self._figure_block(outcomes, status, "contribution", part, facts, self._members(strata))
 
     def _strata(self, strata: Stratified) -> Iterator[Block]:
-        members, layout = self._members(strata), self.layout
-        base, now = (layout.by_span(total(side, tuple(CELLS)), False) for side in (strata.base, strata.now))
+        members, table = self._members(strata), self.table
+        base, now = (table.by_span(total(side, tuple(CELLS)), False) for side in (strata.base, strata.now))
         small = self.cube.gate.withholds_strata(base) | self.cube.gate.withholds_strata(now)
         status = first_of(
-            self._statuses[False][: members.size],
-            where(~layout.by_span(strata.counted[None], False), Status.no_data),
+            self._statuses[False][members],
+            where(~table.by_span(strata.counted[None], False), Status.no_data),
         )
         for k, name in enumerate(strata.names):
             shares = {"baseline_share": base[..., k] / sum_last_axis(base), "share": now[..., k] / sum_last_axis(now)}
             facts = {"stratified_by": strata.column, "stratum": name}
-            yield layout.block(False, first_of(status, where(small[..., k], Status.too_few)), shares, facts, members)
+            yield table.block(
+                False, first_of(status, where(small[..., k], Status.too_few)), shares, facts, self.rows[members]
+            )
 
     def _estimates(self) -> Iterator[Block]:
         estimates = self.comparison.estimates

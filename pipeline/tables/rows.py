@@ -79,8 +79,8 @@ class TableRows:
 
     @cached_property
     def thresholds(self) -> dict[bool, Array]:
-        line, spans = self.cube.timeline, self.windows.spans
-        by_window = [line.threshold(window) for window in self.windows.windows]
+        timeline, spans = self.cube.timeline, self.windows.spans
+        by_window = [timeline.threshold(window) for window in self.windows.windows]
         empty = [None if span.scores else self.cube.scoring.threshold_on(span.period) for span in spans]
         return {
             outcomes: np.array([by_window[w] if spans[n].scores else empty[n] for n, w in enumerate(of)], float)

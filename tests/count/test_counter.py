@@ -1,48 +1,23 @@
 """The counting machinery, against plain Python."""
 
-from collections import Counter
-
 import duckdb
 import numpy as np
 import polars as pl
 import pytest
-from fairdrift.pipeline.count import cells, margins
-from fairdrift.pipeline.count.groups import grouped_by
+from fairdrift.pipeline.count import counter
 from fairdrift.pipeline.read import cases
 from fairdrift.pipeline.simulate.world import World
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from ..support import SEX, SMALL, assert_same, confusion, counted_by_hand, failures, one, tables_of
 
 FRAME = SMALL.frame()
-# Close together, evenly far apart, and far apart with a close pair: each is numbered in another way.
-KEYS = st.sampled_from([(0, 1, 2), (-5, 90, 130), (-(2**27), 0, 2**26), (-(2**27), 7, 8), tuple(range(0, 60_000, 300))])
-
-
-@settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.lists(KEYS, min_size=1, max_size=6), st.integers(1, 400), st.integers(0, 99))
-def test_groups_add_up_as_a_plain_tally_does(choices, size, seed):
-    random = np.random.default_rng(seed)
-    rows = {f"key {k}": random.choice(np.array(values, np.int32), size) for k, values in enumerate(choices)}
-    weights = random.integers(-(2**40), 2**40, size)
-    cases, sums = Counter(), Counter()
-    for weight, *key in zip(weights.tolist(), *rows.values(), strict=True):
-        cases[tuple(key)] += 1
-        sums[tuple(key)] += weight
-    found = grouped_by(rows, rows).total({"weight": weights})
-    keys = list(zip(*(found[name] for name in rows), strict=True))
-    assert keys == sorted(cases)
-    assert found["n"].tolist() == [cases[key] for key in keys]
-    assert found["weight"].tolist() == [sums[key] for key in keys]
 
 
 def test_a_first_batch_of_one_score_does_not_set_the_grid(monkeypatch):
     frame = FRAME.with_columns(risk=pl.when(pl.int_range(pl.len()) < 400).then(0.25).otherwise("risk"))
     whole = tables_of(frame)
     monkeypatch.setattr("fairdrift.pipeline.read.batches.BATCH_ROWS", 200)
-    monkeypatch.setattr(cells, "_MOST_WAITING", 300)
-    monkeypatch.setattr(margins, "_FEWEST_TO_SUM", 500)
+    monkeypatch.setattr(counter, "MOST_WAITING", 300)
     assert_same(tables_of(frame), whole)
 
 

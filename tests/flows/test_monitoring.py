@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+import zipfile
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
@@ -19,6 +20,8 @@ from fairdrift.pipeline.simulate.world import Change
 from ..support import AS_OF, COMMAND, SMALL, Project, assert_same, free_port, tables_of
 
 BROKEN = replace(SMALL, cases=2000, changes=[Change("scores_moved", 4, where={"sex": "F"}, size=-1)])
+
+STAGES = ["count", "reconcile", "assemble", "measure", "explain", "alert", "tabulate", "publish", "notify"]
 
 
 def until(condition, seconds=90):
@@ -97,15 +100,8 @@ def test_the_flow_has_a_task_for_each_stage_an_artifact_and_events(server, proje
     # A slow run writes its progress there, but never Prefect's log.
     assert done.returncode == 0 and not re.search("Traceback|INFO|ERROR", done.stderr)
     assert done.stdout.index("1 open alert") < done.stdout.index("Rates for") < done.stdout.index("Report:")
-    stages = until(lambda: len(found := server.tasks("staged")) == 6 and found)
-    assert {task["name"].split()[0] for task in stages} == {
-        "count",
-        "measure",
-        "explain",
-        "alert",
-        "publish",
-        "notify",
-    }
+    stages = until(lambda: len(found := server.tasks("staged")) == len(STAGES) and found)
+    assert [task["name"].split()[0] for task in sorted(stages, key=lambda task: task["start_time"])] == STAGES
     (artifact,) = [item for item in server.ask("artifacts") if "staged" in item["key"]]
     assert r"For sex = \[F\](x)" in artifact["data"]
     wanted = {
@@ -155,7 +151,9 @@ def test_no_id_or_rejected_value_is_written_anywhere(server, project):
     assert [run.returncode for run in runs] == [0, 2, 2] and not any("Traceback" in run.stderr for run in runs)
     until(lambda: any("fails on some row" in log["message"] for log in server.ask("logs")))
     said = [run.stdout + run.stderr for run in runs] + [table.write_csv() for table in project.tables().values()]
-    said += [pl.read_parquet(path).write_csv() for path in project.state.rglob("*.parquet")]
+    stored = [zipfile.Path(path) for path in project.state.rglob("*.zip")]
+    assert stored
+    said += [pl.read_parquet(tally.read_bytes()).write_csv() for counts in stored for tally in counts.iterdir()]
     files = [
         path for folder in (project.output, project.state, server.home) for path in folder.rglob("*") if path.is_file()
     ]

@@ -11,7 +11,7 @@ from pathlib import Path
 import duckdb
 import polars as pl
 import pytest
-from fairdrift.pipeline import job
+from fairdrift.pipeline import request
 from fairdrift.pipeline.simulate.world import Change
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -199,8 +199,8 @@ def test_each_change_of_results_is_archived_for_as_long_as_is_set(project, monke
     assert {path.name for path in first.iterdir()} == {"monitoring.duckdb", "report.html", "settings.json"}
     with duckdb.connect(first / "monitoring.duckdb", read_only=True) as connection:
         assert connection.sql("select max(period) from metrics").fetchall() == [(month(4),)]
-    later = job.utc_now() + timedelta(days=31)
-    monkeypatch.setattr(job, "utc_now", lambda: later)
+    later = request.utc_now() + timedelta(days=31)
+    monkeypatch.setattr(request, "utc_now", lambda: later)
     project.configure(output={"archive_days": 30}).run()
     assert first not in archived() and len(archived()) == 1
 
@@ -227,7 +227,7 @@ def test_state_is_private_and_a_newer_format_is_refused(project):
     project.write().run()
     (path,) = project.state.glob("*/state.json")
     assert {stat.S_IMODE(each.stat().st_mode) & 0o077 for each in (project.state, path.parent, path)} == {0}
-    path.write_text(newer := path.read_text().replace('"format":1', '"format":2'))
+    path.write_text(newer := path.read_text().replace('"format":2', '"format":3'))
     assert "newer fairdrift" in project.refusal()
     assert path.read_text() == newer
 

@@ -2,27 +2,28 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 
-from ...schemas.errors import InputError
-from ...schemas.periods import Calendar
-from ...schemas.published import validate_tables
-from ...schemas.settings import Settings
-from ..alert.log import AlertLog, who
-from ..analyse import log_tables
-from ..publish import output
-from .store import Store
+from ..schemas.errors import InputError
+from ..schemas.periods import Calendar
+from ..schemas.published import validate_tables
+from ..schemas.settings import Settings
+from .alert.log import AlertLog, who
+from .publish import output
+from .request import utc_now
+from .state.store import Store
+from .tables.records import log_tables
 
 
 @contextmanager
-def editing_log(settings: Settings) -> Iterator[AlertLog]:
-    """Change the alert log, then store it and bring the published alerts up to date."""
+def editing_log(settings: Settings) -> Iterator[tuple[AlertLog, datetime]]:
+    """The alert log and the time. Once it has been changed, store it and bring the published alerts up to date."""
     store, folder = Store(settings), Path(settings.output.path)
     store.load_after_a_run()
     with store.locked():
         state = store.load()
-        yield state.log
+        yield state.log, utc_now()
         store.save(state)
         tables = log_tables(settings.name, state.log)
         validate_tables(tables)
@@ -37,7 +38,7 @@ def forget(settings: Settings, first: date, last: date, by: str | None) -> list[
     store.load_after_a_run()
     with store.locked():
         state = store.load()
-        calendar = Calendar(Settings.model_validate(state.settings).periods.length)
+        calendar = Calendar(state.settings_or(settings).periods.length)
         chosen = sorted(period for period in state.periods if calendar.end(period) > first and period <= last)
         if not chosen:
             return []
@@ -48,6 +49,6 @@ def forget(settings: Settings, first: date, last: date, by: str | None) -> list[
             )
         state.periods = {period: record for period, record in state.periods.items() if period not in chosen}
         state.forgotten = sorted({*state.forgotten, *chosen})
-        state.log.add_event("periods_forgotten", None, ", ".join(map(str, chosen)), who(by))
+        state.log.add_event(utc_now(), "periods_forgotten", None, ", ".join(map(str, chosen)), who(by))
         store.save(state)
     return chosen

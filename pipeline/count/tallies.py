@@ -1,0 +1,101 @@
+"""The tallies. Each is a set of keys and sums that adds up, and is declared here and nowhere else.
+
+Labels keep their spellings until they are measured. An intersection's subgroup joins its parts with `PARTS`.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, Literal
+
+import polars as pl
+
+from ...schemas.names import ALL
+from ...schemas.settings import Settings
+from ..read.columns import label_column
+
+PARTS = "\x1f"
+# For one margin of a tally: the text keys that are the same in all its rows, and the label columns behind the others.
+Margin = Mapping[str, str | tuple[str, ...]]
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    name: str
+    # Which rows it counts: the valid scored cases, the rows with a `no_score` code, every dated row, or
+    # each rule that a row met with.
+    counts: Literal["cases", "unscored", "dated", "noted"]
+    keys: Mapping[str, Any]
+    sums: Mapping[str, Any]
+    # Each margin is counted on its own, so that cost follows the sum of the slices and not their product.
+    margins: Callable[[Settings], Iterator[Margin]] = lambda settings: iter([{}])
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        return {**self.keys, **self.sums}
+
+
+def _subgroup(settings: Settings, columns: tuple[str, ...]) -> str | tuple[str, ...]:
+    return tuple(label_column(settings, name) for name in columns) or ALL
+
+
+def _each_attribute(settings: Settings) -> Iterator[Margin]:
+    for attribute, columns in settings.columns.with_everyone.items():
+        yield {"attribute": attribute, "subgroup": _subgroup(settings, columns)}
+
+
+def _each_case_mix_column(settings: Settings) -> Iterator[Margin]:
+    for margin in _each_attribute(settings):
+        for column in settings.columns.case_mix:
+            yield {**margin, "column": column, "stratum": _subgroup(settings, (column,))}
+
+
+def _each_pair_of_attributes(settings: Settings) -> Iterator[Margin]:
+    attributes = settings.columns.attributes
+    for one, other in combinations(sorted(attributes), 2):
+        yield {
+            "attribute": one,
+            "subgroup": _subgroup(settings, attributes[one]),
+            "other_attribute": other,
+            "other_subgroup": _subgroup(settings, attributes[other]),
+        }
+
+
+_SLICE = {"period": pl.Date, "version": pl.Categorical, "attribute": pl.Categorical, "subgroup": pl.Categorical}
+_RESULT = {
+    # 0, 1, or 2 for unknown.
+    "outcome": pl.Int8,
+    # As at the time.
+    "flagged": pl.Boolean,
+    # The strictest threshold that the scores pass, turned so that higher is riskier, or minus infinity.
+    # Its value, unlike its number, still means the same once further thresholds have been set.
+    "strictest_passed": pl.Float64,
+}
+# Privacy reads the cases, figures read the weight, and the squared weight is what an interval needs of unequal weights.
+_SIZES = {"cases": pl.Int64, "weight": pl.Float64, "squared_weight": pl.Float64}
+# In whole units of `grid.sum_units`, so that they do not depend on the order of the rows.
+_SCORE_SUMS = {"score_sum": pl.Int64, "square_sum": pl.Int64}
+
+SCORES = Tally(
+    "scores", "cases", _SLICE | _RESULT | {"level": pl.Int8, "bin": pl.Int32}, _SIZES | _SCORE_SUMS, _each_attribute
+)
+STRATA = Tally(
+    "strata",
+    "cases",
+    _SLICE | {"column": pl.Categorical, "stratum": pl.Categorical} | _RESULT,
+    _SIZES,
+    _each_case_mix_column,
+)
+OVERLAPS = Tally(
+    "overlaps",
+    "cases",
+    _SLICE | {"other_attribute": pl.Categorical, "other_subgroup": pl.Categorical},
+    _SIZES,
+    _each_pair_of_attributes,
+)
+UNSCORED = Tally("unscored", "unscored", _SLICE, _SIZES, _each_attribute)
+DAYS = Tally("days", "dated", {"period": pl.Date, "day": pl.Date}, {"rows": pl.Int64})
+# Its period is null for rows that belong to none.
+QUALITY = Tally("quality", "noted", {"period": pl.Date, "rule": pl.Categorical()}, {"rows": pl.Int64})
+
+TALLIES = [SCORES, STRATA, OVERLAPS, UNSCORED, DAYS, QUALITY]

@@ -1,0 +1,209 @@
+"""The stages of one model's run. Each takes values and returns one, and none reads the clock."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from datetime import date
+from importlib.metadata import version
+from pathlib import Path
+
+from ..schemas.errors import DeliveryError
+from ..schemas.frames import Tables, from_records
+from ..schemas.published import validate_tables
+from ..schemas.settings import Settings
+from ..schemas.tables import TABLES
+from .alert.delivery import Receiver
+from .alert.find import find_alerts
+from .alert.log import AlertLog
+from .count.validate import validate_counts
+from .cube.figures import Figures
+from .cube.figures import measure as measure_cube
+from .cube.timeline import Windows
+from .present.summary import Summary
+from .publish import output
+from .publish.archive import archive, results_digest
+from .request import Request
+from .state.cubes import Assembled, assemble_cubes
+from .state.history import History, set_beside_history
+from .state.lost import refuse_lost_state
+from .state.record import RunRecord, State
+from .state.sources import CountUnits, SourceCounts, count_source
+from .stats.arrays import allow_nan
+from .tables.blocks import Block, table_of
+from .tables.coverage import coverage_table
+from .tables.curves import curves_table
+from .tables.drift import explanation_tables
+from .tables.metrics import gaps_table, metrics_table
+from .tables.records import data_quality, log_tables
+from .tables.rows import TableRows
+from .tables.versions import version_costs
+
+Blocks = dict[str, list[Block]]
+
+
+@dataclass(frozen=True)
+class Measured:
+    # One for each cube.
+    figures: list[Figures]
+    blocks: Blocks
+
+
+@dataclass(frozen=True)
+class Alerted:
+    log: AlertLog
+    blocks: Blocks
+
+
+@dataclass(frozen=True)
+class Results:
+    """One model's run, ready to be published."""
+
+    request: Request
+    state: State
+    tables: Tables
+    # Changes when the results do.
+    digest: str
+    # What the user should hear of that is no alert.
+    notices: list[str]
+
+    @property
+    def settings(self) -> Settings:
+        return self.request.settings
+
+
+@dataclass(frozen=True)
+class Published(Results):
+    summary: Summary
+
+
+def count(request: Request, count_units: CountUnits) -> SourceCounts:
+    """Read, validate and count. They are one stage, since no row outlives its batch."""
+    counted = count_source(request, count_units)
+    validate_counts(counted.counts)
+    return counted
+
+
+def reconcile(request: Request, counted: SourceCounts) -> History:
+    """Set today's counts beside those of earlier runs."""
+    history = set_beside_history(request, counted)
+    refuse_lost_state(request, history)
+    return history
+
+
+def assemble(request: Request, history: History) -> Assembled:
+    return assemble_cubes(history.counts, request.settings, history.state, request.as_of)
+
+
+@allow_nan()
+def measure(assembled: Assembled) -> Measured:
+    found, blocks = [], defaultdict(list)
+    for cube in assembled.cubes:
+        spans = cube.timeline.spans
+        figures = measure_cube(cube, Windows(spans, also=cube.timeline.compared_spans))
+        rows = TableRows(cube, spans, also=cube.timeline.compared_spans)
+        found.append(figures)
+        blocks["metrics"] += metrics_table(rows, figures)
+        blocks["gaps"] += gaps_table(rows, figures)
+        blocks["curves"] += curves_table(cube)
+        blocks["coverage"].append(coverage_table(cube))
+    return Measured(found, blocks)
+
+
+@allow_nan()
+def explain(assembled: Assembled, measured: Measured) -> Blocks:
+    return _joined(map(explanation_tables, assembled.cubes, measured.figures))
+
+
+def alert(request: Request, history: History, assembled: Assembled, measured: Measured) -> Alerted:
+    ledger = assembled.ledger
+    findings = find_alerts(ledger, list(zip(assembled.cubes, measured.figures, strict=True)))
+    log = deepcopy(history.state.log)
+    log.update(findings.alerts, findings.judged, ledger.calendar.latest_complete(request.as_of), request.now)
+    return Alerted(log, {"detectable": findings.detectable})
+
+
+@allow_nan()
+def tabulate(
+    request: Request, history: History, assembled: Assembled, measured: Measured, explained: Blocks, alerted: Alerted
+) -> Results:
+    """The state with this run added, and all of the model's tables, validated."""
+    settings, ledger = request.settings, assembled.ledger
+    run = RunRecord(
+        run=len(history.state.runs) + 1,
+        run_at=request.now,
+        as_of=request.as_of,
+        product_version=version("fairdrift"),
+        settings=_shown(settings),
+        rows_read=history.rows_read,
+        last_final_period=ledger.last_final,
+        periods_restated=_listed(period for period in history.restated if period != ledger.external),
+        periods_retained=_listed(ledger.retained),
+    )
+    state = history.state.model_copy(
+        update={
+            "settings": settings.model_dump(mode="json"),
+            "spellings": assembled.naming.spellings,
+            "references": assembled.naming.references,
+            "log": alerted.log,
+            "runs": [*history.state.runs, run],
+        }
+    )
+    blocks = _joined([measured.blocks, explained, alerted.blocks])
+    frames = {
+        **log_tables(settings.name, state.log),
+        "data_quality": from_records("data_quality", data_quality(ledger)),
+        "version_costs": from_records("version_costs", version_costs(assembled.cubes)),
+        "runs": from_records("runs", ({"model": settings.name, **run.model_dump()} for run in state.runs)),
+    }
+    tables = Tables({name: frames[name] if name in frames else table_of(name, blocks[name]) for name in TABLES})
+    validate_tables(tables)
+    return Results(request, state, tables, results_digest(history.digests, run, tables), history.notices)
+
+
+def publish(folder: Path, models: Sequence[Results]) -> list[Published]:
+    """The state goes first: if the run dies after that, the next one publishes what this one would have."""
+    for model in models:
+        model.request.store.save(model.state)
+    with output.locked(folder):
+        summaries = output.publish(folder, {model.settings.name: model.tables for model in models})
+        archive(folder, [(model.settings, model.state.runs[-1], model.digest) for model in models])
+    return [Published(**vars(model), summary=summaries[model.settings.name]) for model in models]
+
+
+def notify(request: Request, receivers: Sequence[Receiver]) -> None:
+    """Tell each receiver its news, and record that only once it has been told. So it can be tried again."""
+    if not receivers:
+        return
+    state, problems = request.store.load(), []
+    for receiver in receivers:
+        if news := state.log.news(receiver.name, receiver.min_severity, request.as_of):
+            if problem := receiver.send(request.settings.name, news):
+                problems.append(problem)
+            else:
+                state.log.mark_delivered(receiver.name, news)
+                request.store.save(state)
+    if problems:
+        raise DeliveryError(" ".join(problems))
+
+
+def _joined(parts: Iterable[Blocks]) -> Blocks:
+    blocks: Blocks = defaultdict(list)
+    for part in parts:
+        for name, found in part.items():
+            blocks[name] += found
+    return blocks
+
+
+def _listed(periods: Iterable[date]) -> str | None:
+    return ",".join(map(str, sorted(periods))) or None
+
+
+def _shown(settings: Settings) -> str:
+    """A path can name a person's folder or a bucket, and the tables travel further than the settings do."""
+    shown = settings.model_dump(mode="json", exclude_defaults=True, exclude={"output", "export"})
+    for section in ("source", "outcomes", "baseline_source"):
+        if section in shown:
+            shown[section]["path"] = Path(shown[section]["path"]).name
+    return json.dumps(shown)

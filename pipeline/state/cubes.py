@@ -1,0 +1,52 @@
+"""The cubes that a model's counts make, with the choices that its state keeps."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from ...schemas.errors import InputError
+from ...schemas.settings import Settings
+from ..count.counts import Counts
+from ..cube.assemble import build_cubes
+from ..cube.cube import Cube
+from ..cube.labels import Naming, choose_naming
+from ..cube.ledger import PeriodLedger, read_ledger
+from ..stats.arrays import allow_nan
+from .record import State
+from .store import Store
+from .stored import published_counts, unit_counts
+
+
+@dataclass(frozen=True)
+class Assembled:
+    ledger: PeriodLedger
+    # One for each version.
+    cubes: list[Cube]
+    # The spellings and references that are to be kept.
+    naming: Naming
+
+
+@allow_nan()
+def assemble_cubes(counts: Counts, settings: Settings, state: State, as_of: date) -> Assembled:
+    ledger = read_ledger(counts, settings, as_of, state.outcomes_until, state.retained)
+    naming, lasting = choose_naming(counts, ledger, Naming(state.spellings, state.references))
+    return Assembled(ledger, build_cubes(counts, ledger, naming), lasting)
+
+
+def stored_cube(settings: Settings, version: str | None) -> Cube:
+    """One version as the last run saw it: by default the one with the latest data."""
+    store = Store(settings)
+    store.load_after_a_run()
+    with store.locked():
+        state = store.load()
+        counts = published_counts(store, state, unit_counts(store, state.units.values()))
+    # Costs and privacy need no recount, so today's apply; the rest must be what the counts were made under.
+    ran = state.settings_or(settings)
+    model = ran.model.model_copy(update={"miss_cost": settings.model.miss_cost})
+    ran = ran.model_copy(update={"model": model, "privacy": settings.privacy})
+    cubes = assemble_cubes(counts, ran, state, state.runs[-1].as_of).cubes
+    if version is None:
+        return max(reversed(cubes), key=lambda cube: cube.timeline.starts[-1])
+    for cube in cubes:
+        if cube.version == version:
+            return cube
+    raise InputError(f"There is no version `{version}`. The versions are: {', '.join(cube.version for cube in cubes)}.")

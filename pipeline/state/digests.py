@@ -1,0 +1,29 @@
+"""A short text for each period that changes when its counts do."""
+
+import hashlib
+from collections import defaultdict
+from datetime import date
+
+import polars as pl
+
+from ..count.counts import Counts
+from ..count.tallies import OVERLAPS, SCORES, TALLIES
+
+# The grid and the thresholds that are yet to apply can change while a period's rows stay the same.
+_LEFT_OUT = ("strictest_passed", "level", "bin", "day")
+
+
+def period_digests(counts: Counts) -> dict[date, str]:
+    """Equal for equal counts, whatever the files that they came in."""
+    digests = defaultdict(hashlib.sha256)
+    for tally in TALLIES:
+        if tally is OVERLAPS:
+            continue
+        rows = counts.unbinned if tally is SCORES else counts[tally]
+        keys = [key for key in tally.keys if key not in _LEFT_OUT]
+        summed = rows.lazy().drop_nulls("period").group_by(keys).agg(pl.col(*tally.sums).sum())
+        lines = pl.concat_str(pl.all().cast(pl.String), separator=",")
+        texts = summed.select("period", line=lines).group_by("period").agg(pl.col("line").sort().str.join("\n"))
+        for period, text in texts.collect().rows():
+            digests[period].update(f"{tally.name}\n{text}".encode())
+    return {period: digest.hexdigest()[:16] for period, digest in digests.items()}
