@@ -9,13 +9,14 @@ import numpy as np
 from ...schemas.metrics import METRICS, RATES
 from ..stats import rates
 from ..stats.arrays import Array
-from ..stats.attribution import ClassLens, Parts, RiskLens, auc_parts, kitagawa
+from ..stats.attribution import CLASS_FACTORS, ClassLens, Parts, RiskLens, auc_parts, kitagawa
 from ..stats.causes import Finding, find_cause
 from ..stats.estimates import Estimates
 from ..stats.intervals import Figure
-from ..stats.ranking import fine_bin_ranking
 from ..stats.sample import Confusion
-from .cube import EVERYONE, Cube
+from .cube import Cube
+from .measures import Measures
+from .slices import Family
 from .timeline import Window
 
 # The class lens's factors that can move a rate at all.
@@ -28,16 +29,20 @@ class Stratified:
 
     column: str
     names: list[str]
+    # The slices on the first axis.
+    rows: Array
     base: Confusion
     now: Confusion
     # By window: whether it and the baseline were both counted by this column.
     counted: Array
-    # A group column stratifies everyone only.
+    # A group column stratifies a total only, which is then the one slice.
     everyone_only: bool = False
 
 
 @dataclass(frozen=True)
 class Split:
+    """One metric's change through one lens. The parts are by [slice, window], and sum to the change."""
+
     metric: str
     lens: str
     parts: Parts
@@ -45,8 +50,12 @@ class Split:
 
 
 class Comparison:
+    """Every figure is by [slice, window]."""
+
     def __init__(self, cube: Cube, windows: Sequence[Window], rows: Array) -> None:
-        self.cube, self.windows, self.rows = cube, windows, rows
+        self.cube = cube
+        self.windows = windows
+        self.rows = rows
         self.base, self.now = cube.compare(windows, rows)
 
     @cached_property
@@ -58,64 +67,85 @@ class Comparison:
         return Estimates(self.base, self.now, self.cube.axis)
 
     def auc(self) -> tuple[Array, Array]:
-        line = self.cube.timeline
-        both = fine_bin_ranking(self.cube, line.weights([line.baseline, *self.windows]), self.rows)[0]
-        return both[:, :1], both[:, 1:]
+        """The baseline's, and the windows'."""
+        baseline_first = [self.cube.timeline.baseline, *self.windows]
+        auc = Measures(self.cube, baseline_first, self.rows).ranking.auc
+        return auc[:, :1], auc[:, 1:]
 
     @cached_property
     def strata(self) -> list[Stratified]:
-        cube, windows = self.cube, self.windows
-        baseline, cuts = [cube.timeline.baseline], cube.cuts(windows)
-
-        def counted(by_period: Array) -> Array:
-            return np.array([by_period[[*window, *baseline[0]]].all() for window in windows])
-
-        found = []
-        for column, strata in cube.strata.items():
-            base, now = (cube.stratified(strata, side, cuts, self.rows) for side in (baseline, windows))
-            found.append(Stratified(column, strata.names, base, now, counted(strata.counted)))
-        for column in cube.settings.columns.groups if self.rows[0] == EVERYONE else ():
-            if column not in cube.strata:
-                members = cube.slices.attributes[column]
-                base, now = (
-                    {cell: n.T[None] for cell, n in side.confusion.items()} for side in cube.compare(windows, members)
-                )
-                names = [cube.slices[row].subgroup for row in members]
-                found.append(Stratified(column, names, base, now, counted(cube.counted[members[0]]), True))
+        """By each `case_mix` column and, for each total among the slices, by each other group column."""
+        cube = self.cube
+        found = [self._by_case_mix(column) for column in cube.strata]
+        group_columns = [column for column in cube.settings.columns.groups if column not in cube.strata]
+        for total in self.rows[cube.slices.is_total[self.rows]]:
+            families = {family.attribute: family for family in cube.slices.families_of(total)}
+            found += [self._by_subgroup(families[column]) for column in group_columns if column in families]
         return found
 
-    def splits(self, auc_change: Array) -> Iterator[Split]:
-        base, now = self.base.confusion, self.now.confusion
-        by_class, by_risk = (
-            ClassLens(base, now),
-            RiskLens(self.base, self.now, self.cube.axis.quantile_starts),
+    def _by_case_mix(self, column: str) -> Stratified:
+        cube = self.cube
+        strata = cube.strata[column]
+        cuts = cube.cuts(self.windows)
+        base = cube.stratified(strata, [cube.timeline.baseline], cuts, self.rows)
+        now = cube.stratified(strata, self.windows, cuts, self.rows)
+        return Stratified(column, strata.names, self.rows, base, now, self._counted(strata.counted))
+
+    def _by_subgroup(self, family: Family) -> Stratified:
+        """A total, with the subgroups of one attribute as its strata."""
+
+        def as_strata(by_subgroup: Confusion) -> Confusion:
+            return {cell: counts.T[None] for cell, counts in by_subgroup.items()}
+
+        base, now = self.cube.compare(self.windows, family.rows)
+        return Stratified(
+            column=family.attribute,
+            names=[self.cube.slices[row].subgroup for row in family.rows],
+            rows=np.array([family.parent]),
+            base=as_strata(base.confusion),
+            now=as_strata(now.confusion),
+            counted=self._counted(self.cube.counted[family.rows[0]]),
+            everyone_only=True,
         )
+
+    def _counted(self, by_period: Array) -> Array:
+        """By window: whether all its periods, and all the baseline's, were counted."""
+        baseline = self.cube.timeline.baseline
+        return np.array([by_period[[*window, *baseline]].all() for window in self.windows])
+
+    def splits(self, auc_change: Array) -> Iterator[Split]:
+        """Each rate through every lens, then AUC and expected cost through the class lens."""
+        base = self.base.confusion
+        now = self.now.confusion
+        class_lens = ClassLens(base, now)
+        risk_lens = RiskLens(self.base, self.now, self.cube.axis.quantile_starts)
         for name in RATES:
             change = rates.rate_of(name, now) - rates.rate_of(name, base)
-            moved_by = _MOVED_BY.get(name, ("prevalence", "positives", "negatives"))
-            lenses = {
-                "class": by_class.split(partial(rates.rate_of, name), moved_by),
-                "risk": by_risk.split(name),
-            }
-            for lens, parts in lenses.items():
+            by_class = class_lens.split(partial(rates.rate_of, name), _MOVED_BY.get(name, CLASS_FACTORS))
+            for lens, parts in (("class", by_class), ("risk", risk_lens.split(name))):
                 if not METRICS[name].outcomes:
-                    # These lenses see only cases with an outcome; the selection rate is of all cases.
-                    rest = np.round(change - np.sum([part.value for part in parts.values()], 0), 12) + 0.0
-                    parts = parts | {"unknown_outcomes": Figure(rest, rest, rest)}
+                    parts = _with_unknown_outcomes(parts, change)
                 yield Split(name, lens, _if_defined(parts, change))
             for strata in self.strata:
                 yield Split(name, "strata", kitagawa(name, strata.base, strata.now), strata)
         yield Split("auc", "class", auc_parts(self.base, self.now, auc_change))
-        if cost := self.cube.settings.miss_cost:
-            change = rates.expected_cost(now, cost).value - rates.expected_cost(base, cost).value
-            yield Split(
-                "expected_cost",
-                "class",
-                _if_defined(by_class.split(partial(rates.cost_per_case, cost)), change),
-            )
+        if miss_cost := self.cube.settings.miss_cost:
+            cost = partial(rates.cost_per_case, miss_cost)
+            yield Split("expected_cost", "class", _if_defined(class_lens.split(cost), cost(now) - cost(base)))
+
+
+def _sum_of(parts: Parts) -> Array:
+    return np.sum([part.value for part in parts.values()], 0)
+
+
+def _with_unknown_outcomes(parts: Parts, change: Array) -> Parts:
+    """The class and risk lenses see only cases with an outcome. For a rate of all cases, the rest is the others'."""
+    # Rounded so that it is exactly 0 where every outcome is known. Adding 0 turns -0 into 0.
+    rest = np.round(change - _sum_of(parts), 12) + 0.0
+    return parts | {"unknown_outcomes": Figure(rest, rest, rest)}
 
 
 def _if_defined(parts: Parts, change: Array) -> Parts:
-    whole = np.sum([part.value for part in parts.values()], 0)
-    defined = np.where(np.isfinite(change) & np.isfinite(whole), 1, np.nan)
-    return {name: Figure(part.value * defined, part.lower, part.upper) for name, part in parts.items()}
+    """No part is given unless the change and all the other parts are."""
+    defined = np.isfinite(change) & np.isfinite(_sum_of(parts))
+    return {name: Figure(np.where(defined, part.value, np.nan), part.lower, part.upper) for name, part in parts.items()}

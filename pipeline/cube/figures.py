@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from ...schemas.metrics import METRICS
 from ..stats.arrays import Array, allow_nan
-from ..stats.intervals import Figure, joined
+from ..stats.intervals import Figure, concatenated
 from ..system.threads import in_threads
 from .cube import Cube
 from .measures import Measures
@@ -41,8 +41,8 @@ def measure(cube: Cube, spans: Windows) -> Figures:
         return metrics, {name: figure[own] for name, figure in from_model.items()}
 
     metrics, from_model = zip(*in_chunks(cube, len(spans.windows), of_chunk), strict=True)
-    return Figures(spans, _joined(metrics), _joined(from_model))
+    return Figures(spans, _concatenated(metrics), _concatenated(from_model))
 
 
-def _joined(chunks: tuple[ByName, ...]) -> ByName:
-    return {name: joined([chunk[name] for chunk in chunks]) for name in chunks[0]}
+def _concatenated(chunks: tuple[ByName, ...]) -> ByName:
+    return {name: concatenated([chunk[name] for chunk in chunks]) for name in chunks[0]}

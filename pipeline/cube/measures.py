@@ -8,19 +8,24 @@ import numpy as np
 
 from ...schemas.metrics import METRICS, Cells, Metric, Scale, Watch
 from ...schemas.names import Status
+from ..count.grid import sum_units
 from ..stats import levels, rates
-from ..stats.adjusted import Adjustment, by_threshold_risk
-from ..stats.arrays import Array, sum_last_axis
-from ..stats.calibration import Calibration, Risk
+from ..stats.adjusted import AdjustedRates, by_threshold_risk
+from ..stats.arrays import UNKNOWN, Array, sum_last_axis
+from ..stats.calibration import Calibration, Detail
 from ..stats.density_ratio import by_density_ratio
+from ..stats.fine_ranking import Ranking, Resolution, fine_bin_ranking
 from ..stats.intervals import Figure, difference, wilson
 from ..stats.levels import Level
-from ..stats.ranking import auc_figure, fine_bin_ranking
+from ..stats.local_risk import LocalRisk
+from ..stats.ranking import auc_figure
 from ..stats.sample import Sample, total
 from .cube import Cube
 from .timeline import Window
 
 _ESTIMATORS = {"threshold_risk": by_threshold_risk, "density_ratio": by_density_ratio}
+# The fine bins are made dense for a few slices at a time, which bounds the memory that they take.
+_FINE_CELLS_AT_ONCE = 400_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,16 +47,17 @@ class Measures:
         if watch.level:
             return watch.level(self)
         if watch.scale is Scale.RATE:
-            return levels.rate_level(
-                total(self.sample.confusion, metric.numerator), total(self.sample.confusion, metric.denominator)
-            )
-        figure, axis = self.figure(metric), self.cube.axis
+            part = total(self.sample.confusion, metric.numerator)
+            whole = total(self.sample.confusion, metric.denominator)
+            return levels.rate_level(part, whole)
+        figure = self.figure(metric)
+        axis = self.cube.axis
         if watch.scale is Scale.SCORE:
             return levels.score_level(figure.value, self.sample.scores, axis.coarse.z, axis.spread)
         if figure.status is not None:
             figure = replace(figure, value=np.where(figure.status == Status.ok, figure.value, np.nan))
         cases = self.known if metric.outcomes else self.sample.cases
-        return levels.interval_level(figure, cases, watch.scale is Scale.LOG_ODDS)
+        return levels.interval_level(figure, cases, in_log_odds=watch.scale is Scale.LOG_ODDS)
 
     @cached_property
     def sample(self) -> Sample:
@@ -68,7 +74,7 @@ class Measures:
         return rates.proportion(total(self.sample.confusion, part), total(self.sample.confusion, whole))
 
     def mean_score(self) -> Figure:
-        return rates.mean_score(self.sample, self.cube.scoring)
+        return rates.mean_score(self.sample, self.cube.scoring.low, self.cube.scoring.high)
 
     def brier(self) -> Figure:
         return rates.brier(self.sample, self.cube.axis.coarse.score)
@@ -83,18 +89,32 @@ class Measures:
         return rates.net_benefit(self.sample.confusion, self.cube.settings.miss_cost or np.nan)
 
     @cached_property
-    def _ranking(self) -> tuple[Array, Array]:
-        return fine_bin_ranking(self.cube, self.cube.timeline.weights(self.windows), self.rows)
+    def ranking(self) -> Ranking:
+        """AUC and average precision, from the fine bins."""
+        cube = self.cube
+        resolution = Resolution(cube.axis.width, cube.scoring.sign, *sum_units(cube.scoring))
+        weights = cube.timeline.weights(self.windows)
+        slices_at_once = max(1, _FINE_CELLS_AT_ONCE // (len(weights) * cube.axis.width.size))
+        found = []
+        for first in range(0, self.rows.size, slices_at_once):
+            by_period = cube.fine.dense(self.rows[first : first + slices_at_once])
+            cases, sums, squares = (weights @ values[:, :UNKNOWN] for values in by_period)
+            found.append(fine_bin_ranking(cases, sums, squares, resolution))
+        auc = np.concatenate([part.auc for part in found])
+        average_precision = np.concatenate([part.average_precision for part in found])
+        return Ranking(auc, average_precision)
 
     def auc(self) -> Figure:
-        return auc_figure(self._ranking[0], self.sample.positives, self.sample.negatives)
+        return auc_figure(self.ranking.auc, self.sample.positives, self.sample.negatives)
 
     def coarse_auc_level(self) -> Level:
         """What the coarse bins lose of AUC, they lose alike in the baseline and now."""
         return levels.auc_level(self.sample.positives, self.sample.negatives)
 
     def average_precision(self) -> Figure:
-        return wilson(self._ranking[1], sum_last_axis(self.sample.positives)).resting_on(self.known)
+        """With Wilson's interval on the positives, over which it is a mean."""
+        positives = sum_last_axis(self.sample.positives)
+        return wilson(self.ranking.average_precision, positives).resting_on(self.known)
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -108,7 +128,7 @@ class Measures:
         return bins.edge_z[bins.cuts[cuts]]
 
     @cached_property
-    def risk(self) -> Risk:
+    def risk(self) -> LocalRisk:
         """At the threshold. A window in which that changed has no one risk at it."""
         risk = self.calibration.risk_at(self.threshold_z)
         if self.cut is not None:
@@ -127,28 +147,30 @@ class Measures:
     def calibration_for(self, estimator: str) -> Calibration:
         # Density-ratio weights are so steep that it matters where in a bin a subgroup's cases lie.
         if estimator == "density_ratio":
-            return replace(self.calibration, detail=tuple(self.cube.in_detail(self.windows, self.rows)))
+            return replace(self.calibration, detail=Detail(*self.cube.in_detail(self.windows, self.rows)))
         return self.calibration
 
-    def adjust(self, estimator: str, calibration: Calibration, risk: Risk, z: Array) -> Adjustment:
+    def adjust(self, estimator: str, calibration: Calibration, risk: LocalRisk, z: Array) -> AdjustedRates:
         """At the scores `z`. A reference's own adjustment is exactly 0, and a total has none."""
         found = _ESTIMATORS[estimator](calibration, risk, self.references, z)
         by_slice = (-1, *[1] * (found.status.ndim - 1))
         compared = self.cube.slices.has_reference[self.rows].reshape(by_slice)
         status = np.where(compared, found.status, risk.status)
         status[self.cube.slices.is_total[self.rows]] = Status.not_applicable
-        from_model = {
-            name: Figure(*(np.where(compared, end, 0) for end in (part.value, part.lower, part.upper)), status=status)
-            for name, part in found.from_model.items()
-        }
-        return Adjustment(found.reference, from_model, status)
+        from_model = {}
+        for name, part in found.from_model.items():
+            value = np.where(compared, part.value, 0)
+            lower = np.where(compared, part.lower, 0)
+            upper = np.where(compared, part.upper, 0)
+            from_model[name] = Figure(value, lower, upper, status=status)
+        return AdjustedRates(found.reference, from_model, status)
 
-    def adjustment_by(self, estimator: str) -> Adjustment:
+    def adjustment_by(self, estimator: str) -> AdjustedRates:
         """At the threshold."""
         return self.adjust(estimator, self.calibration_for(estimator), self.risk, self.threshold_z)
 
     @cached_property
-    def adjustment(self) -> Adjustment:
+    def adjustment(self) -> AdjustedRates:
         return self.adjustment_by(self.cube.settings.adjustment.estimator)
 
     def adjusted_rate(self, name: str) -> Figure:
@@ -156,6 +178,12 @@ class Measures:
         part = self.adjustment.from_model[name]
         cases = total(self.sample.confusion, METRICS[name].denominator)[self.references]
         reference = wilson(self.adjustment.reference[name], cases)
-        figure = difference(reference, Figure(-part.value, -part.upper, -part.lower))
-        value, lower, upper = (np.clip(end, 0, 1) for end in (figure.value, figure.lower, figure.upper))
-        return Figure(value, lower, upper, None, self.known, self.adjustment.status)
+        negated_part = Figure(-part.value, -part.upper, -part.lower)
+        adjusted = difference(reference, negated_part)
+        return Figure(
+            np.clip(adjusted.value, 0, 1),
+            np.clip(adjusted.lower, 0, 1),
+            np.clip(adjusted.upper, 0, 1),
+            denominator=self.known,
+            status=self.adjustment.status,
+        )

@@ -27,6 +27,7 @@ def sum_last_axis(values: Array) -> Array:
 
 
 def normalised(counts: Array) -> Array:
+    """Shares along the last axis, and all 0 where there is nothing to share."""
     return share(counts, sum_last_axis(counts)[..., None])
 
 
@@ -60,11 +61,13 @@ def pick(values: Array, index: Any) -> Array:
 def summed(shape: tuple[int, ...], index: tuple[Array, ...] | Array, values: Array, unit: float = 1.0) -> Array:
     """Whole numbers of a unit added into an array, by a flat or a full index, so that their order cannot show."""
     dense = np.zeros(shape, np.int64)
-    np.add.at(dense.reshape(-1), flat_index(shape, index) if isinstance(index, tuple) else index, values)
+    place = flat_index(shape, index) if isinstance(index, tuple) else index
+    np.add.at(dense.reshape(-1), place, values)
     return dense * float(unit)
 
 
 def flat_index(shape: tuple[int, ...], index: tuple[Array, ...]) -> Array:
+    """Places in the flattened array, from one index for each axis."""
     flat = index[0].astype(np.int64)
     for size, part in zip(shape[1:], index[1:], strict=True):
         flat *= size

@@ -1,175 +1,269 @@
-"""Splitting a change from the baseline into parts that sum to it, with delta-method intervals."""
+"""Splitting a change from the baseline into parts that sum to it, with delta-method intervals.
+
+There are three lenses: by class, by risk and by strata. A side is the baseline or the span set against it.
+"""
 
 from collections.abc import Callable
 from itertools import product
 
 import numpy as np
 
-from ...schemas.metrics import KNOWN, METRICS
-from .adjusted import expected_confusion
+from ...schemas.metrics import KNOWN, METRICS, Metric
 from .arrays import UNKNOWN, Array, below, dot, normalised, share, sum_last_axis
 from .intervals import Figure, normal
 from .ranking import binned_auc
-from .sample import Confusion, Sample, confusion_of, total
+from .sample import Confusion, Sample, confusion_of, expected_confusion, total
 
 Parts = dict[str, Figure]
-_CLASS_FACTORS = {"prevalence": "prevalence", "positives": "tpr", "negatives": "fpr"}
+_BASE, _NOW = _SIDES = (0, 1)
+
+# Each factor of the class lens, and the rate that it stands for.
+_RATE_OF_FACTOR = {"prevalence": "prevalence", "positives": "tpr", "negatives": "fpr"}
+CLASS_FACTORS = tuple(_RATE_OF_FACTOR)
+# The step of the numerical derivatives.
 _NUDGE = 1e-6
+# Rates are kept this far from 0 and 1, where a corner's PPV or NPV would be undefined though both sides have one.
+_MARGIN = 1e-13
+# By [corner, factor]: the side from which the factor takes its value.
+_CORNERS = np.array(list(product(_SIDES, repeat=3)))
 
 
-def _binomial(part: Array, whole: Array) -> Array:
-    """A rate's variance, with half a case added on each side so that it is never 0."""
-    rate = (part + 0.5) / (whole + 1)
-    return share(rate * (1 - rate) * (whole > 0), whole)
+def _shapley_weights() -> Array:
+    """By [factor, corner]: what the figure at each corner adds to each factor's Shapley value.
+
+    That value is the factor's mean effect over the six orders in which three can move. In two of them it moves
+    first, in two last, and in one after each of the others alone.
+    """
+    others_moved = _CORNERS.sum(1, keepdims=True) - _CORNERS
+    share_of_orders = np.where(others_moved == 1, 1 / 6, 2 / 6)
+    sign = np.where(_CORNERS == _NOW, 1, -1)
+    return (share_of_orders * sign).T
+
+
+_SHAPLEY_WEIGHTS = _shapley_weights()
 
 
 class ClassLens:
     """Shapley values over prevalence, the positives' flag rate and the negatives'.
 
-    A class that one side lacks takes the other side's flag rate, so its part is 0.
+    The six rates are taken as independent binomials. A class that one side lacks takes the other side's flag
+    rate, so its part is 0.
     """
 
     def __init__(self, base: Confusion, now: Confusion) -> None:
-        values, variances = [], []
-        for name in _CLASS_FACTORS.values():
-            metric = METRICS[name]
-            counts = [(total(side, metric.numerator), total(side, metric.denominator)) for side in (base, now)]
-            rates = [part / whole for part, whole in counts]
-            values += [np.where(np.isnan(own), np.nan_to_num(other), own) for own, other in (rates, rates[::-1])]
-            variances += [_binomial(*count) for count in counts]
-        values = np.stack(np.broadcast_arrays(*values)).reshape(3, 2, *values[1].shape)
-        self.variances = np.stack(np.broadcast_arrays(*variances)).reshape(values.shape)
-        # Each factor's two values along an axis of its own, then all of it again a nudge away.
-        shaped = [
-            value.reshape(*[2 if axis == k else 1 for axis in range(3)], *value.shape[1:])
-            for k, value in enumerate(values)
-        ]
-        self.corners = [
-            self._confusion(*(v + _NUDGE * (k == nudged) for k, v in enumerate(shaped))) for nudged in (None, 0, 1, 2)
+        self.shape = np.broadcast_shapes(base["tp"].shape, now["tp"].shape)
+        # By [factor, side, ...].
+        rates = np.empty((3, 2, *self.shape))
+        self.variances = np.empty_like(rates)
+        for factor, name in enumerate(_RATE_OF_FACTOR.values()):
+            for side, confusion in enumerate((base, now)):
+                part, whole = _part_and_whole(METRICS[name], confusion)
+                rates[factor, side] = part / whole
+                self.variances[factor, side] = _rate_variance(part, whole)
+        of_other_side = np.nan_to_num(rates[:, ::-1])
+        rates = np.where(np.isnan(rates), of_other_side, rates)
+
+        # Each factor's two sides lie along an axis of its own, so that together they broadcast to the corners.
+        prevalence = rates[0][:, None, None]
+        tpr = rates[1][None, :, None]
+        fpr = rates[2][None, None, :]
+        self.corners = _confusion_from(prevalence, tpr, fpr)
+        self.nudged_corners = [
+            _confusion_from(prevalence + _NUDGE, tpr, fpr),
+            _confusion_from(prevalence, tpr + _NUDGE, fpr),
+            _confusion_from(prevalence, tpr, fpr + _NUDGE),
         ]
 
-    @staticmethod
-    def _confusion(prevalence: Array, tpr: Array, fpr: Array) -> Confusion:
-        # Kept off 0, where a corner's PPV or NPV would be undefined though both ends have one.
-        prevalence, tpr, fpr = (value * (1 - 2e-13) + 1e-13 for value in (prevalence, tpr, fpr))
-        confusion = expected_confusion(prevalence, 1 - prevalence, prevalence * tpr, (1 - prevalence) * fpr)
-        return confusion | dict.fromkeys(("fu", "uu"), np.zeros(()))
+    def split(self, figure: Callable[[Confusion], Array], moved_by: tuple[str, ...] = CLASS_FACTORS) -> Parts:
+        """The parts of a figure's change. Those of factors outside `moved_by` are exactly 0, free of rounding."""
 
-    def split(self, figure: Callable[[Confusion], Array], moved_by: tuple[str, ...] = tuple(_CLASS_FACTORS)) -> Parts:
-        shape = (2, 2, 2, *self.variances.shape[2:])
-        value, *nudged = (np.broadcast_to(figure(corner), shape).reshape(8, -1) for corner in self.corners)
-        corners = np.array(list(product((0, 1), repeat=3)))
-        others = corners.sum(1)[:, None] - corners
-        weights = (np.where(others == 1, 1 / 6, 1 / 3) * (2 * corners - 1)).T
-        variance = np.zeros((3, value.shape[1]))
-        for factor, side in product(range(3), (0, 1)):
-            slope = (weights * (corners[:, factor] == side)) @ (nudged[factor] - value) / _NUDGE
-            variance += slope**2 * self.variances[factor, side].ravel()
-        parts = weights @ value
-        return {
-            name: normal(*((name in moved_by) * part[k].reshape(shape[3:]) + 0.0 for part in (parts, variance)))
-            for k, name in enumerate(_CLASS_FACTORS)
-        }
+        def by_corner(confusion: Confusion) -> Array:
+            return np.broadcast_to(figure(confusion), (2, 2, 2, *self.shape)).reshape(len(_CORNERS), -1)
+
+        at_corners = by_corner(self.corners)
+        # By [factor, row].
+        values = _SHAPLEY_WEIGHTS @ at_corners
+        variances = np.zeros_like(values)
+        for factor, nudged in enumerate(self.nudged_corners):
+            move = by_corner(nudged) - at_corners
+            for side in _SIDES:
+                uses_this_rate = _CORNERS[:, factor] == side
+                slope = (_SHAPLEY_WEIGHTS * uses_this_rate) @ move / _NUDGE
+                variances += slope**2 * self.variances[factor, side].ravel()
+
+        parts = {}
+        for factor, name in enumerate(CLASS_FACTORS):
+            value = values[factor].reshape(self.shape)
+            variance = variances[factor].reshape(self.shape)
+            parts[name] = normal(value, variance) if name in moved_by else normal(_zero(value), _zero(variance))
+        return parts
+
+
+def _confusion_from(prevalence: Array, tpr: Array, fpr: Array) -> Confusion:
+    """The shares of the cases in each cell, with every outcome known."""
+
+    def inside(rate: Array) -> Array:
+        return rate * (1 - 2 * _MARGIN) + _MARGIN
+
+    positives = inside(prevalence)
+    negatives = 1 - positives
+    confusion = expected_confusion(positives, negatives, positives * inside(tpr), negatives * inside(fpr))
+    return confusion | dict.fromkeys(("fu", "uu"), np.zeros(()))
 
 
 def auc_parts(base: Sample, now: Sample, change: Array) -> Parts:
-    """The exact change, shared out by setting each side's positives against the other's negatives."""
+    """Shapley values over the two classes' scores. `change` is AUC's, from finer bins than the samples have.
+
+    The positives' part less the negatives' is AUC(positives now, negatives before) - AUC(positives before,
+    negatives now), and the two sum to the change.
+    """
     lean = binned_auc(now.positives, base.negatives) - binned_auc(base.positives, now.negatives)
-
-    def variance(own: tuple[Array, Array], other: tuple[Array, Array]) -> Array:
-        placement = (below(normalised(other[0])) + below(normalised(other[1]))) / 2
-        before, after = (_spread(normalised(counts), placement) / sum_last_axis(counts) for counts in own)
-        return before + after
-
-    positives, negatives = (base.positives, now.positives), (base.negatives, now.negatives)
+    positives = (base.positives, now.positives)
+    negatives = (base.negatives, now.negatives)
     return {
-        "prevalence": normal(0 * change + 0.0, 0 * change),
-        "positives": normal((change + lean) / 2, variance(positives, negatives)),
-        "negatives": normal((change - lean) / 2, variance(negatives, positives)),
+        "prevalence": normal(_zero(change), _zero(change)),
+        "positives": normal((change + lean) / 2, _placement_change_variance(positives, negatives)),
+        "negatives": normal((change - lean) / 2, _placement_change_variance(negatives, positives)),
     }
+
+
+def _placement_change_variance(own: tuple[Array, Array], other: tuple[Array, Array]) -> Array:
+    """Of the change in one class's mean placement among the other class. Each is by side, then [..., bin]."""
+    placement = (below(normalised(other[_BASE])) + below(normalised(other[_NOW]))) / 2
+    before = _variance_over(normalised(own[_BASE]), placement) / sum_last_axis(own[_BASE])
+    after = _variance_over(normalised(own[_NOW]), placement) / sum_last_axis(own[_NOW])
+    return before + after
 
 
 class RiskLens:
     """Shapley values over the share of cases in each score bin, and the outcomes within each bin.
 
-    A bin that one side lacks takes the other side's outcomes, so its part is all risk profile.
+    A corner takes its shares from one side and its outcomes from one side. A bin that one side lacks takes the
+    other side's outcomes, so its part is all risk profile. Each list is by side, and its arrays by [..., bin].
     """
 
     def __init__(self, base: Sample, now: Sample, starts: Array) -> None:
-        cells = []
-        for side in (base, now):
-            cases, flagged = (
-                np.add.reduceat(counts, starts, -1).swapaxes(-1, -2) for counts in (side.hist, side.flagged)
-            )
-            cases[..., UNKNOWN] = flagged[..., UNKNOWN] = 0
-            cells.append(confusion_of(cases, flagged))
-        self.cases = [total(side, KNOWN) for side in cells]
+        """`starts` gives the first coarse bin of each of the lens's bins."""
+        counts = [_confusion_by_bin(base, starts), _confusion_by_bin(now, starts)]
+        self.cases = [total(confusion, KNOWN) for confusion in counts]
         self.shares = [normalised(cases) for cases in self.cases]
+        # 1 / cases, and 0 for an empty bin.
         self.per_case = [share(np.minimum(cases, 1), cases) for cases in self.cases]
-        own = [
-            {name: count * per_case for name, count in side.items()}
-            for side, per_case in zip(cells, self.per_case, strict=True)
-        ]
-        self.within = [
-            {name: np.where(self.cases[side] > 0, own[side][name], own[1 - side][name]) for name in own[side]}
-            for side in (0, 1)
-        ]
+        # The share of a bin's cases in each confusion cell.
+        seen = [{cell: count * self.per_case[side] for cell, count in counts[side].items()} for side in _SIDES]
+        self.within: list[Confusion] = []
+        for side in _SIDES:
+            occupied = self.cases[side] > 0
+            self.within.append(
+                {cell: np.where(occupied, own, seen[1 - side][cell]) for cell, own in seen[side].items()}
+            )
 
     def split(self, name: str) -> Parts:
+        """The parts of a rate's change. At a corner, the rate is sum(share * part) / sum(share * whole)."""
         metric = METRICS[name]
-        part, whole = ([total(side, cells) for side in self.within] for cells in (metric.numerator, metric.denominator))
-        pairs = [(mix, risk) for mix in range(2) for risk in range(2)]
-        size = {(mix, risk): dot(self.shares[mix], whole[risk]) for mix, risk in pairs}
-        rate = {(mix, risk): dot(self.shares[mix], part[risk]) / size[mix, risk] for mix, risk in pairs}
-        signs = {"risk_profile": lambda mix, risk: mix - 0.5, "calibration": lambda mix, risk: risk - 0.5}
+        part = [total(within, metric.numerator) for within in self.within]
+        whole = [total(within, metric.denominator) for within in self.within]
+        # By corner: the side of the shares, and the side of the outcomes.
+        denominator = {}
+        rate = {}
+        for mix, risk in product(_SIDES, _SIDES):
+            denominator[mix, risk] = dot(self.shares[mix], whole[risk])
+            rate[mix, risk] = dot(self.shares[mix], part[risk]) / denominator[mix, risk]
+
         parts = {}
-        for factor, sign in signs.items():
-            up = {pair: (sign(*pair) / size[pair])[..., None] for pair in pairs}
-            down = {pair: up[pair] * rate[pair][..., None] for pair in pairs}
-            variance = 0
-            for side in (0, 1):
-                # A case moves the figure through its bin's share, and through its bin's outcomes.
-                by_bin = np.add(*(up[side, r] * part[r] - down[side, r] * whole[r] for r in (0, 1)))
-                a, b = (slope[0, side] * self.shares[0] + slope[1, side] * self.shares[1] for slope in (up, down))
-                n, d = part[side], whole[side]
-                noise = n * (a - b) ** 2 + (d - n) * b**2 - (a * n - b * d) ** 2
-                variance = (
-                    variance
-                    + dot(self.shares[side], by_bin**2) / sum_last_axis(self.cases[side])
-                    + dot(noise, self.per_case[side])
-                )
-            parts[factor] = normal(np.sum([sign(*pair) * rate[pair] for pair in pairs], 0), np.asarray(variance))
+        for position, factor in enumerate(("risk_profile", "calibration")):
+            weight = {corner: 0.5 if corner[position] == _NOW else -0.5 for corner in rate}
+            value = np.sum([weight[corner] * rate[corner] for corner in rate], 0)
+            # The value rises by `up` per unit of a corner's numerator, and falls by `down` per unit of its denominator.
+            up = {corner: (weight[corner] / denominator[corner])[..., None] for corner in rate}
+            down = {corner: up[corner] * rate[corner][..., None] for corner in rate}
+            variance = np.zeros(value.shape)
+            for side in _SIDES:
+                variance += self._variance_from_shares(side, part, whole, up, down)
+                variance += self._variance_from_outcomes(side, part[side], whole[side], up, down)
+            parts[factor] = normal(value, variance)
         return parts
+
+    def _variance_from_shares(
+        self, side: int, part: list[Array], whole: list[Array], up: dict[tuple, Array], down: dict[tuple, Array]
+    ) -> Array:
+        """From the bins into which one side's cases fell: a multinomial, over which the slopes average 0."""
+        with_base_outcomes = up[side, _BASE] * part[_BASE] - down[side, _BASE] * whole[_BASE]
+        with_new_outcomes = up[side, _NOW] * part[_NOW] - down[side, _NOW] * whole[_NOW]
+        slope = with_base_outcomes + with_new_outcomes
+        return dot(self.shares[side], slope**2) / sum_last_axis(self.cases[side])
+
+    def _variance_from_outcomes(
+        self, side: int, part: Array, whole: Array, up: dict[tuple, Array], down: dict[tuple, Array]
+    ) -> Array:
+        """From the cells into which each bin's cases fell: the numerator's, the denominator's others, or neither."""
+        gain = up[_BASE, side] * self.shares[_BASE] + up[_NOW, side] * self.shares[_NOW]
+        loss = down[_BASE, side] * self.shares[_BASE] + down[_NOW, side] * self.shares[_NOW]
+        mean = gain * part - loss * whole
+        mean_square = part * (gain - loss) ** 2 + (whole - part) * loss**2
+        return dot(mean_square - mean**2, self.per_case[side])
+
+
+def _confusion_by_bin(sample: Sample, starts: Array) -> Confusion:
+    """Of the cases with an outcome, by [..., merged bin]."""
+    cases = np.add.reduceat(sample.hist, starts, -1).swapaxes(-1, -2)
+    flagged = np.add.reduceat(sample.flagged, starts, -1).swapaxes(-1, -2)
+    cases[..., UNKNOWN] = 0
+    flagged[..., UNKNOWN] = 0
+    return confusion_of(cases, flagged)
 
 
 def kitagawa(name: str, base: Confusion, now: Confusion) -> Parts:
-    """Kitagawa's split over strata on the last axis: their shares of the denominator, and the rates within.
+    """Kitagawa's split of a rate's change, from counts by [..., stratum]. Shares are of the rate's denominator.
+
+        mix = sum(change in share * mean rate),   within = sum(mean share * change in rate)
 
     A new or vanished stratum keeps the one rate that it has, so its part is all mix.
     """
-    metric = METRICS[name]
-    part, whole = ([total(side, cells) for side in (base, now)] for cells in (metric.numerator, metric.denominator))
-    shares = [counts / counts.sum(-1, keepdims=True) for counts in whole]
-    own = [share(*side) for side in zip(part, whole, strict=True)]
-    rates = [np.where(whole[side] > 0, own[side], own[1 - side]) for side in (0, 1)]
-    errors = [_binomial(*side) for side in zip(part, whole, strict=True)]
-    mean_rate, mean_share, moved = (
-        (rates[0] + rates[1]) / 2,
-        (shares[0] + shares[1]) / 2,
-        shares[1] - shares[0],
-    )
-    in_both = (whole[0] > 0) & (whole[1] > 0)
-    mix_variance = dot((moved * np.where(in_both, 0.5, 1)) ** 2, errors[0] + errors[1])
-    within_variance = dot(mean_share**2 * in_both, errors[0] + errors[1])
-    for side in (0, 1):
-        n = sum_last_axis(whole[side])
-        mix_variance = mix_variance + _spread(shares[side], mean_rate) / n
-        within_variance = within_variance + _spread(shares[side], (rates[1] - rates[0]) / 2) / n
+    base_part, base_whole = _part_and_whole(METRICS[name], base)
+    now_part, now_whole = _part_and_whole(METRICS[name], now)
+    base_shares = base_whole / base_whole.sum(-1, keepdims=True)
+    now_shares = now_whole / now_whole.sum(-1, keepdims=True)
+    base_seen = share(base_part, base_whole)
+    now_seen = share(now_part, now_whole)
+    base_rate = np.where(base_whole > 0, base_seen, now_seen)
+    now_rate = np.where(now_whole > 0, now_seen, base_seen)
+
+    mean_rate = (base_rate + now_rate) / 2
+    mean_share = (base_shares + now_shares) / 2
+    rate_change = now_rate - base_rate
+    share_change = now_shares - base_shares
+
+    # First from the rates within the strata, then from each side's shares.
+    rate_variance = _rate_variance(base_part, base_whole) + _rate_variance(now_part, now_whole)
+    in_both = (base_whole > 0) & (now_whole > 0)
+    weight_in_mean_rate = np.where(in_both, 0.5, 1)
+    mix_variance = dot((share_change * weight_in_mean_rate) ** 2, rate_variance)
+    within_variance = dot(mean_share**2 * in_both, rate_variance)
+    for shares, whole in ((base_shares, base_whole), (now_shares, now_whole)):
+        cases = sum_last_axis(whole)
+        mix_variance = mix_variance + _variance_over(shares, mean_rate) / cases
+        within_variance = within_variance + _variance_over(shares, rate_change / 2) / cases
     return {
-        "mix": normal(dot(moved, mean_rate), mix_variance),
-        "within": normal(dot(mean_share, rates[1] - rates[0]), within_variance),
+        "mix": normal(dot(share_change, mean_rate), mix_variance),
+        "within": normal(dot(mean_share, rate_change), within_variance),
     }
 
 
-def _spread(shares: Array, values: Array) -> Array:
+def _part_and_whole(metric: Metric, confusion: Confusion) -> tuple[Array, Array]:
+    return total(confusion, metric.numerator), total(confusion, metric.denominator)
+
+
+def _rate_variance(part: Array, whole: Array) -> Array:
+    """The binomial's, with half a case added on each side so that it is 0 only without cases."""
+    rate = (part + 0.5) / (whole + 1)
+    return share(rate * (1 - rate) * (whole > 0), whole)
+
+
+def _variance_over(shares: Array, values: Array) -> Array:
     return dot(shares, values**2) - dot(shares, values) ** 2
+
+
+def _zero(values: Array) -> Array:
+    """0 where the values are defined, and NaN where they are not."""
+    return np.where(np.isfinite(values), 0.0, np.nan)

@@ -1,78 +1,158 @@
-"""Calibration: the risk that a score stands for in one slice."""
+"""Calibration: the risk that a score stands for in one slice.
+
+No derivation is recorded for the constants here. `benchmarks/studies/adjustment.py` measures the bias,
+the coverage and the share of refusals that they give together.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from ...schemas.names import Status
-from ..cube.axis import Axis
-from .arrays import Array, pick, sum_last_axis
+from .arrays import Array, sum_last_axis
+from .axis import Axis
 from .intervals import Figure, Z, normal
+from .local_risk import LocalRisk, Neighbourhood
 from .logistic import Fit, fit_logistic, powers
 
-# Cases needed on each side of a score, within a baseline standard deviation, to state its risk.
-_NEARBY = 5
-_WIDEST_ERROR = 1.25
-# How many of a bin's own cases the fitted curve is worth.
+# How many of a bin's own cases the fitted curve is worth. The slice's mean risk, which stands in where
+# there is no fit, is worth only enough to fill an empty bin.
 _FIT_WORTH = 200
-# Positives and negatives that a discrete score's value needs for its own risk to be used.
-_EACH_CLASS = 60
+_MEAN_WORTH = 0.5
+# With a larger standard error of the log-odds, the interval around a risk of 50% is wider than 8% to 92%.
+_WIDEST_ERROR = 1.25
+# A local slope surely under this share of the overall fit's is a flat stretch. It is also the least slope
+# that is given, since the adjusted rates divide by it.
+_FLATTEST_SHARE = 0.25
+# The local and the overall slope count equally where the first's further error is this share of the second.
+_SLOPE_TOLERANCE = 0.1
 
 
-@dataclass(frozen=True)
-class Risk:
-    """The calibrated risk at one score, in log-odds, with its slope there."""
+class Detail(NamedTuple):
+    """Counts on finer bins, by [..., bin], with the mean z of each row's own cases in the bin."""
 
-    log_odds: Array
-    variance: Array
-    slope: Array
-    status: Array
+    positives: Array
+    known: Array
+    z: Array
 
-    def __getitem__(self, index: Array) -> "Risk":
-        return Risk(self.log_odds[index], self.variance[index], self.slope[index], self.status[index])
-
-    @property
-    def figure(self) -> Figure:
-        half = Z * np.sqrt(self.variance)
-        return Figure(
-            expit(self.log_odds), expit(self.log_odds - half), expit(self.log_odds + half), status=self.status
-        )
+    def take(self, index: Any) -> "Detail":
+        return Detail(self.positives[index], self.known[index], self.z[index])
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Logistic fits of the outcome on a quadratic in z, for counts by [..., coarse bin]."""
+    """Logistic fits of the outcome on a quadratic in z."""
 
+    # The positives, and all cases with an outcome, by [..., coarse bin].
     positives: Array
     known: Array
     axis: Axis
-    # The same cases from `Cube.in_detail`, for an estimator that needs finer bins.
-    detail: tuple[Array, ...] = ()
+    # The same cases, for an estimator that needs finer bins.
+    detail: Detail | None = None
+    # The `overall` fit of these counts, if it has been made already.
+    ready_fit: Fit | None = None
+
+    def take(self, index: Any) -> "Calibration":
+        """Some rows, such as each slice's reference, without fitting them again."""
+        detail = None if self.detail is None else self.detail.take(index)
+        return Calibration(self.positives[index], self.known[index], self.axis, detail, self.overall[index])
 
     def terms(self, z: Array) -> Array:
+        """1, x and x^2 by [..., term], where x is z in the baseline's standard units."""
         return powers((z - self.axis.centre) / self.axis.spread, 2)
 
     def _slope_terms(self, z: Array) -> Array:
-        return np.roll(self.terms(z), 1, -1) * [0, 1, 2] / self.axis.spread
+        """The derivatives of `terms` in z."""
+        x = (z - self.axis.centre) / self.axis.spread
+        return np.stack([np.zeros_like(x), np.ones_like(x), 2 * x], -1) / self.axis.spread
+
+    @cached_property
+    def _design(self) -> Array:
+        return self.terms(self.axis.coarse.z)
 
     @cached_property
     def overall(self) -> Fit:
-        return fit_logistic(self.terms(self.axis.coarse.z), self.positives, self.known)
+        """The fit in which every case counts alike."""
+        return self.ready_fit or fit_logistic(self._design, self.positives, self.known)
 
     @cached_property
     def fitted(self) -> Array:
-        return expit(self.overall.coefficients @ self.terms(self.axis.coarse.z).T)
+        """By [..., bin]: the risk by the overall fit."""
+        return expit(self.overall.coefficients @ self._design.T)
 
     @cached_property
     def by_bin(self) -> Array:
-        """Each bin's risk: the fit where cases are few, and what was seen where they are many."""
-        fits = self.overall.converged[..., None]
-        mean = self.positives.sum(-1, keepdims=True) / self.known.sum(-1, keepdims=True)
-        weight = np.where(fits, _FIT_WORTH, 0.5)
-        return (self.positives + weight * np.where(fits, self.fitted, mean)) / (self.known + weight)
+        """By [..., bin]: the risk by the fit where cases are few, and as seen where they are many."""
+        has_fit = self.overall.converged[..., None]
+        mean_risk = self.positives.sum(-1, keepdims=True) / self.known.sum(-1, keepdims=True)
+        prior_risk = np.where(has_fit, self.fitted, mean_risk)
+        prior_cases = np.where(has_fit, _FIT_WORTH, _MEAN_WORTH)
+        return (self.positives + prior_cases * prior_risk) / (self.known + prior_cases)
+
+    def intercept(self) -> Figure:
+        """Calibration in the large: a in logit P(Y = 1) = a + z. Undefined with one class."""
+        z = self.axis.coarse.z
+        fit = fit_logistic(powers(z, 0), self.positives, self.known, offset=z)
+        status = np.where(self._rarer_class == 0, Status.undefined, Status.ok)
+        return self._coefficient(fit, term=0, unit=1, status=status)
+
+    def slope(self) -> Figure:
+        """b in logit P(Y = 1) = a + b z. Undefined with one class, or with one score."""
+        fit = fit_logistic(self._design[:, :2], self.positives, self.known)
+        status = np.where(self._fit_status == Status.no_overlap, Status.undefined, self._fit_status)
+        return self._coefficient(fit, term=1, unit=self.axis.spread, status=status)
+
+    def _coefficient(self, fit: Fit, term: int, unit: float, status: Array) -> Figure:
+        figure = normal(fit.coefficients[..., term] / unit, fit.covariance[..., term, term] / unit**2)
+        status = np.minimum(status, np.where(fit.converged, Status.ok, Status.too_few))
+        return replace(figure, denominator=sum_last_axis(self.known), status=status)
+
+    def risk_at(self, z: Array) -> LocalRisk:
+        """The risk at z, from a fit weighted toward it by a kernel, with a sandwich variance.
+
+        The weights let the fit follow a calibration curve that no one quadratic does. The status is `no_overlap`
+        where it would extrapolate or the curve does not rise, and `too_few` where it is too uncertain.
+        """
+        around = Neighbourhood(self.axis, z)
+        start = np.where(self.overall.converged[..., None], self.overall.coefficients, 0)
+        local = fit_logistic(self._design, self.positives, self.known, around.kernel(self._rarer_class), start=start)
+        log_odds, variance = local.at(self.terms(z))
+        slope, rises = self._slope_at(z, local)
+        precise = local.converged & (variance < _WIDEST_ERROR**2)
+        status = self._local_status(around.is_surrounded(self.known), rises, precise)
+        risk = LocalRisk(log_odds, variance, slope, status)
+        if self.axis.is_discrete:
+            return around.between_values(risk, self.positives, self.known - self.positives, self._informative)
+        return risk
+
+    def _slope_at(self, z: Array, local: Fit) -> tuple[Array, Array]:
+        """The local slope where it is well known and the overall fit's where it is not, and whether risk rises."""
+        slope_terms = self._slope_terms(z)
+        local_slope, local_variance = local.at(slope_terms)
+        overall_slope, overall_variance = self.overall.at(slope_terms)
+        flattest = _FLATTEST_SHARE * overall_slope
+        steepest_plausible = local_slope + Z * np.sqrt(local_variance)
+        rises = self._informative & (overall_slope > 0) & (steepest_plausible > flattest)
+
+        further_variance = np.maximum(local_variance - overall_variance, 0)
+        trust = 1 / (1 + further_variance / (_SLOPE_TOLERANCE * overall_slope) ** 2)
+        blended = trust * local_slope + (1 - trust) * overall_slope
+        return np.maximum(blended, flattest), rises
+
+    def _local_status(self, surrounded: Array, rises: Array, precise: Array) -> Array:
+        """The first reason that applies."""
+        reasons = [
+            (self._fit_status == Status.undefined, Status.undefined),
+            (~surrounded, Status.no_overlap),
+            (self._fit_status != Status.ok, self._fit_status),
+            (~rises, Status.no_overlap),
+            (~precise, Status.too_few),
+        ]
+        applies, statuses = zip(*reasons, strict=True)
+        return np.select(applies, statuses, Status.ok).astype(np.int8)
 
     @cached_property
     def _rarer_class(self) -> Array:
@@ -81,113 +161,32 @@ class Calibration:
 
     @cached_property
     def _fit_status(self) -> Array:
-        """`undefined` with one class; `too_few` where a score splits the classes, so no fit exists."""
-        order = np.arange(self.known.shape[-1])
-        positive, negative = self.positives > 0, self.known > self.positives
-        lowest = [np.where(seen, order, order.size).min(-1) for seen in (positive, negative)]
-        highest = [np.where(seen, order, -1).max(-1) for seen in (positive, negative)]
-        mixed = (highest[1] > lowest[0]) & (highest[0] > lowest[1])
+        """`undefined` with one class, `no_overlap` with one bin, and `too_few` where a score splits the classes."""
+        first_positive, last_positive = _first_and_last(self.positives > 0)
+        first_negative, last_negative = _first_and_last(self.known > self.positives)
+        classes_overlap = (last_negative > first_positive) & (last_positive > first_negative)
         one_bin = (self.known > 0).sum(-1) == 1
         return np.select(
-            [self._rarer_class == 0, one_bin, mixed],
+            [self._rarer_class == 0, one_bin, classes_overlap],
             [Status.undefined, Status.no_overlap, Status.ok],
             Status.too_few,
         )
 
     @cached_property
     def _informative(self) -> Array:
-        """Whether risk rises with the score at all, by the score test."""
-        z, n = self.axis.coarse.z, sum_last_axis(self.known)
-        rate, mean = sum_last_axis(self.positives) / n, self.known @ z / n
-        lead = self.positives @ z - n * rate * mean
-        return lead > Z * np.sqrt(rate * (1 - rate) * np.maximum(self.known @ z**2 - n * mean**2, 0))
-
-    def take(self, index: Any) -> "Calibration":
-        """Some rows, such as each slice's reference, without fitting them again."""
-        taken, fit = (
-            Calibration(
-                self.positives[index],
-                self.known[index],
-                self.axis,
-                tuple(part[index] for part in self.detail),
-            ),
-            self.overall,
-        )
-        taken.__dict__["overall"] = Fit(fit.coefficients[index], fit.covariance[index], fit.converged[index])
-        return taken
-
-    def risk_at(self, z: Array) -> Risk:
-        """A fit weighted toward z by a Gaussian kernel that narrows as cases grow.
-
-        Refused where it would extrapolate, or where the curve does not rise.
-        """
-        bins, spread = self.axis.coarse, self.axis.spread
-        edge = np.clip(np.searchsorted(bins.z, z), 1, max(bins.z.size - 1, 1))
-        # Discrete scores leave gaps, which the kernel must bridge.
-        gap = np.append(bins.z, bins.z[-1])[edge] - bins.z[edge - 1]
-        width = np.maximum(2.4 * spread * np.maximum(self._rarer_class, 1) ** -0.22, np.minimum(gap, 2 * spread))
-        distance = bins.z - np.asarray(z)[..., None]
-        kernel = np.exp(-0.5 * (distance / width[..., None]) ** 2)
-        overall = self.overall
-        start = np.where(overall.converged[..., None], overall.coefficients, 0)
-        local = fit_logistic(self.terms(bins.z), self.positives, self.known, kernel, start=start)
-        log_odds, variance = local.at(self.terms(z))
-        slope, slope_variance = local.at(self._slope_terms(z))
-        wide_slope, wide_variance = overall.at(self._slope_terms(z))
-        near = self.known * (np.abs(distance) <= np.maximum(spread, gap)[..., None])
-        surrounded = np.minimum((near * (distance < 0)).sum(-1), (near * (distance >= 0)).sum(-1)) >= _NEARBY
-        rises = self._informative & (wide_slope > 0) & (slope + Z * np.sqrt(slope_variance) > wide_slope / 4)
-        sure = local.converged & (variance < _WIDEST_ERROR**2)
-        status = np.select([~(surrounded & rises), ~sure], [Status.no_overlap, Status.too_few], Status.ok)
-        # The local slope where it is well known, and the overall fit's where it is not.
-        trust = 1 / (1 + np.maximum(slope_variance - wide_variance, 0) / (0.1 * wide_slope) ** 2)
-        slope = np.maximum(trust * slope + (1 - trust) * wide_slope, wide_slope / 4)
-        status = np.where(
-            self._fit_status == Status.ok,
-            status,
-            np.where(surrounded | (self._fit_status == Status.undefined), self._fit_status, Status.no_overlap),
-        )
-        risk = Risk(log_odds, variance, slope, status.astype(np.int8))
-        return risk if self.axis.width.any() else self._between_values(risk, z, edge, gap)
-
-    def _between_values(self, risk: Risk, z: Array, edge: Array, gap: Array) -> Risk:
-        """For a discrete score, the line between the two neighbouring values' own risks, if both are well known.
-
-        A curve through a few far-apart values cannot follow a step, and its misfit would differ between subgroups.
-        """
-        shape = (*risk.log_odds.shape, self.known.shape[-1])
-        sides = [np.minimum(edge - k, shape[-1] - 1) for k in (1, 0)]
-        positives, negatives = (
-            np.array([pick(np.broadcast_to(counts, shape), side) for side in sides])
-            for counts in (self.positives, self.known - self.positives)
-        )
-        seen, error = np.log(positives / negatives), 1 / positives + 1 / negatives
-        along = (z - self.axis.coarse.z[sides[0]]) / gap
-        usable = (
-            (np.minimum(positives, negatives).min(0) >= _EACH_CLASS)
-            & (seen[1] > seen[0])
-            & (gap > self.axis.spread / 6)
-        )
-        usable &= (along >= 0) & (along <= 1) & self._informative
-        return Risk(
-            np.where(usable, seen[0] + along * (seen[1] - seen[0]), risk.log_odds),
-            np.where(usable, (1 - along) ** 2 * error[0] + along**2 * error[1], risk.variance),
-            np.where(usable, (seen[1] - seen[0]) / gap, risk.slope),
-            np.where(usable, np.int8(Status.ok), risk.status),
-        )
-
-    def intercept(self) -> Figure:
-        """Calibration in the large: the fit of an intercept with the score's log-odds as offset."""
+        """Whether risk rises with the score at all: the Cochran-Armitage test of trend, one-sided at 2.5%."""
         z = self.axis.coarse.z
-        fit = fit_logistic(powers(z, 0), self.positives, self.known, offset=z)
-        return self._coefficient(fit, 0, 1, np.where(self._rarer_class == 0, Status.undefined, Status.ok))
+        cases = sum_last_axis(self.known)
+        prevalence = sum_last_axis(self.positives) / cases
+        mean_z = self.known @ z / cases
+        squares_about_mean = np.maximum(self.known @ z**2 - cases * mean_z**2, 0)
+        trend = self.positives @ z - cases * prevalence * mean_z
+        return trend > Z * np.sqrt(prevalence * (1 - prevalence) * squares_about_mean)
 
-    def slope(self) -> Figure:
-        fit = fit_logistic(self.terms(self.axis.coarse.z)[:, :2], self.positives, self.known)
-        status = np.where(self._fit_status == Status.no_overlap, Status.undefined, self._fit_status)
-        return self._coefficient(fit, 1, self.axis.spread, status)
 
-    def _coefficient(self, fit: Fit, term: int, unit: float, status: Array) -> Figure:
-        figure = normal(fit.coefficients[..., term] / unit, fit.covariance[..., term, term] / unit**2)
-        status = np.minimum(status, np.where(fit.converged, Status.ok, Status.too_few))
-        return replace(figure, denominator=sum_last_axis(self.known), status=status)
+def _first_and_last(occupied: Array) -> tuple[Array, Array]:
+    """The first and the last occupied bin of each row. With none, the first lies beyond the last."""
+    number = np.arange(occupied.shape[-1])
+    first = np.where(occupied, number, number.size).min(-1)
+    last = np.where(occupied, number, -1).max(-1)
+    return first, last

@@ -1,147 +1,153 @@
-"""The cause of a change in the table of score and outcome.
+"""The cause of a change in the table of score and outcome: the best of the stories, or why none is named.
 
-The table factors as P(Y) P(g | Y) and as P(g) P(Y | g), and each story leaves one factor still. A
-story's evidence is the likelihood of the score statistics when its still factors have no effect
-and its moving ones have effects of ordinary size, which penalises a story for freedom it does not need.
+The constants were chosen by trial, on normal log-odds with a spread of 1.2 and on a year of flight delays.
+`benchmarks/studies/causes.py` measures them on other shapes too.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import UNKNOWN, Array, sum_last_axis
-from .components import Components, distribution_change, risk_change, side_by_side
+from .arrays import Array, sum_last_axis
+from .components import Components, side_by_side
 from .ranking import binned_auc
 from .sample import Sample
-from .tails import chi_square_tail
+from .stories import BY_CLASS, NEGLIGIBLE, STORIES, Factors, factor_changes, log_evidence
 
-
-@dataclass(frozen=True)
-class Story:
-    name: str
-    cause: str
-    # Which of prevalence, negatives' scores, positives' scores, all scores and risk given score move.
-    moves: tuple[str, ...]
-    prior: float
-
-
-STORIES = (
-    Story("prevalence", "prevalence", ("prevalence",), 0.17),
-    Story("risk_profile", "case_mix", ("scores",), 0.18),
-    Story("negatives", "case_mix", ("prevalence", "negatives"), 0.08),
-    Story("positives", "case_mix", ("prevalence", "positives"), 0.04),
-    Story("outcomes_moved", "calibration", ("risk",), 0.22),
-    Story("scores_moved", "calibration", ("negatives", "positives"), 0.24),
-    Story("several", "mixed", ("prevalence", "negatives", "positives"), 0.06),
-)
 LOST_INPUT = "lost_input or more_uniform_cases"
 # Every pair of cause and detail that can be given.
 VERDICTS = (
     ("stable", "no_change"),
     ("stable", "negligible"),
     *((story.cause, story.name) for story in STORIES),
-    *(("unclear", f"{a.name} or {b.name}") for a in STORIES for b in STORIES),
+    *(("unclear", f"{best.name} or {rival.name}") for best in STORIES for rival in STORIES),
     ("unclear", LOST_INPUT),
-    *(("prevalence", f"no_{kind}") for kind in ("negatives", "positives")),
-    *(("unclear", f"no_{kind}_and_scores_moved") for kind in ("negatives", "positives")),
+    ("prevalence", "no_negatives"),
+    ("prevalence", "no_positives"),
+    ("unclear", "no_negatives_and_scores_moved"),
+    ("unclear", "no_positives_and_scores_moved"),
 )
-_FIRST_STORY, _FIRST_PAIR = 2, 2 + len(STORIES)
+_NUMBER = {detail: number for number, (_, detail) in enumerate(VERDICTS)}
+# By story, and by [best story, its rival].
+_STORY_VERDICT = np.array([_NUMBER[story.name] for story in STORIES])
+_UNCLEAR_VERDICT = np.array([[_NUMBER[f"{best.name} or {rival.name}"] for rival in STORIES] for best in STORIES])
+_SAME_CAUSE = np.array([[story.cause == other.cause for other in STORIES] for story in STORIES])
 
+# How often chance alone passes the test of a change.
 SIGNIFICANCE = 0.01
-# In standard deviations of the scores, or in log-odds.
-NEGLIGIBLE = 0.05
+# Where one class is absent, the other's scores are taken to have held unless they moved at this level.
+_LONE_CLASS_SIGNIFICANCE = SIGNIFICANCE / 10
+# The share of the evidence that a cause needs to be named.
 _SURE = 0.85
-# Typical sizes of a real effect, and how much smaller each further degree tends to be.
-_SIZES = (0.2, 0.45, 1.0)
-_SHAPE = {
-    "prevalence": (1,),
-    "negatives": (1, 0.5, 0.25),
-    "positives": (1, 0.4, 0.2),
-    "scores": (1, 0.35, 0.2),
-    "risk": (1, 0.25, 0.1, 0.07),
-}
-# No real change follows a story exactly: each statistic of a still factor may hold this share of the
-# change, as long as the effect behind it stays near negligible.
-_SLACK = 0.01
+# Small enough to choose only among the stories of one cause.
+_TIE_BREAK = 1e-6
+# A single statistic beyond this shows an effect.
+_CLEAR_Z = 2
+
+# For a lost input, the scores' variance has fallen below this share of the baseline's.
+_NARROWED = 0.95
+_MUCH_NARROWED = 0.8
+# The prevalence held if its statistic is within this (p = 0.001), or its effect is under twice the negligible.
+_PREVALENCE_HELD_Z = 3.3
+_PREVALENCE_HELD_EFFECT = 2 * NEGLIGIBLE
+# The risk at each score held if its chi-square is under the first (p = 0.005, on four degrees of freedom) plus
+# the second times that of the scores. Without the second, any slight misfit would fail in a large sample.
+_RISK_HELD_CHI_SQUARE = 15
+_RISK_HELD_SHARE = 1 / 3
 
 
 @dataclass(frozen=True)
 class Finding:
     # Indexes VERDICTS.
     verdict: Array
+    # Of no change in the table.
     p_value: Array
 
 
-def tail(components: Components) -> Array:
-    return chi_square_tail(components.chi_square, components.freedom)
-
-
 def has_moved(components: Components, significance: float = SIGNIFICANCE) -> Array:
-    return (tail(components) < significance) & (components.largest_effect >= NEGLIGIBLE)
+    """Beyond chance, and by enough to matter."""
+    return (components.p_value < significance) & (components.largest_effect >= NEGLIGIBLE)
 
 
 def find_cause(base: Sample, now: Sample, z: Array) -> Finding:
-    factors = {
-        "prevalence": distribution_change(base.classes[..., :UNKNOWN], now.classes[..., :UNKNOWN], 1),
-        "negatives": distribution_change(base.negatives, now.negatives),
-        "positives": distribution_change(base.positives, now.positives),
-        "scores": distribution_change(base.known, now.known),
-        "risk": risk_change(base.positives, base.known, now.positives, now.known),
-    }
-    change = side_by_side(factors["prevalence"], factors["negatives"], factors["positives"])
-    evidence = np.stack([_evidence(story, factors, change.chi_square) for story in STORIES], -1)
-    chance = np.exp(evidence - evidence.max(-1, keepdims=True))
-    same_cause = np.array([[a.cause == b.cause for b in STORIES] for a in STORIES])
-    of_cause = chance @ same_cause / chance.sum(-1, keepdims=True)
-    best = (of_cause + 1e-6 * chance).argmax(-1)
-    rival = np.where(same_cause[best], -np.inf, evidence).argmax(-1)
-    verdict = np.where(of_cause.max(-1) >= _SURE, _FIRST_STORY + best, _FIRST_PAIR + best * len(STORIES) + rival)
-    verdict = np.where(_may_be_lost_input(base, now, z, factors), VERDICTS.index(("unclear", LOST_INPUT)), verdict)
-    for absent, present in (("negatives", "positives"), ("positives", "negatives")):
-        gone = (getattr(now, absent).sum(-1) == 0) | (getattr(base, absent).sum(-1) == 0)
-        unchanged, moved = (
-            VERDICTS.index(("prevalence", f"no_{absent}")),
-            VERDICTS.index(("unclear", f"no_{absent}_and_scores_moved")),
-        )
-        # A class that goes while the scores as a whole hold was relabelled, as a broken outcome feed does.
-        moved = np.where(has_moved(factors["scores"]), moved, VERDICTS.index(("calibration", "outcomes_moved")))
-        verdict = np.where(gone, np.where(has_moved(factors[present], SIGNIFICANCE / 10), moved, unchanged), verdict)
-    p_value = tail(change)
-    # At a low prevalence the positives are too few for their effects' sizes to be known.
-    sizeable = ((np.abs(change.z) > 2) & (change.z**2 >= NEGLIGIBLE**2 * change.information)).any(-1)
-    return Finding(np.select([p_value >= SIGNIFICANCE, ~sizeable], [0, 1], verdict), p_value)
+    """`z` is by coarse bin. The verdict is the first that applies."""
+    factors = factor_changes(base, now)
+    change = side_by_side(*(factors[name] for name in BY_CLASS))
+    p_value = change.p_value
+    rules = [
+        (p_value >= SIGNIFICANCE, _NUMBER["no_change"]),
+        (~_is_sizeable(change), _NUMBER["negligible"]),
+        (_is_absent(base.positives, now.positives), _without_class(factors, "positives", present="negatives")),
+        (_is_absent(base.negatives, now.negatives), _without_class(factors, "negatives", present="positives")),
+        (_may_be_lost_input(base, now, z, factors), _NUMBER[LOST_INPUT]),
+    ]
+    applies, verdicts = zip(*rules, strict=True)
+    return Finding(np.select(applies, verdicts, _best_story(factors, change.chi_square)), p_value)
 
 
-def _evidence(story: Story, factors: dict[str, Components], total: Array) -> Array:
-    names = ("scores", "risk") if story.moves[0] in ("scores", "risk") else ("prevalence", "negatives", "positives")
-    parts = side_by_side(*(factors[name] for name in names))
-    shape = np.concatenate([np.array(_SHAPE[name]) * (name in story.moves) for name in names])
-    squares = parts.z**2
-    # Among all the scores, a real shift too small to matter is common; within a factor of outcomes, less so.
-    negligible = np.concatenate(
-        [np.full(len(_SHAPE[name]), NEGLIGIBLE / (1 if name == "scores" else 2)) for name in names]
+def _is_sizeable(change: Components) -> Array:
+    """Whether some one effect is both clear and more than negligible.
+
+    At a low prevalence the positives are too few for their effects' sizes to be known, so size alone will not do.
+    """
+    clear = np.abs(change.z) > _CLEAR_Z
+    large = change.z**2 >= NEGLIGIBLE**2 * change.information
+    return np.asarray((clear & large).any(-1))
+
+
+def _best_story(factors: Factors, chi_square: Array) -> Array:
+    """The best story of the best cause. If that cause is not sure, `unclear` between it and another's best."""
+    # By [..., story].
+    evidence = np.stack([log_evidence(story, factors, chi_square) for story in STORIES], -1)
+    relative = np.exp(evidence - evidence.max(-1, keepdims=True))
+    chance_of_its_cause = relative @ _SAME_CAUSE / relative.sum(-1, keepdims=True)
+
+    best = (chance_of_its_cause + _TIE_BREAK * relative).argmax(-1)
+    rival = np.where(_SAME_CAUSE[best], -np.inf, evidence).argmax(-1)
+    is_sure = chance_of_its_cause.max(-1) >= _SURE
+    return np.where(is_sure, _STORY_VERDICT[best], _UNCLEAR_VERDICT[best, rival])
+
+
+def _is_absent(base: Array, now: Array) -> Array:
+    return (base.sum(-1) == 0) | (now.sum(-1) == 0)
+
+
+def _without_class(factors: Factors, absent: str, present: str) -> Array:
+    """The verdict if one class is absent.
+
+    A class that goes while the scores as a whole hold was relabelled, as a broken outcome feed does.
+    """
+    other_class_moved = has_moved(factors[present], _LONE_CLASS_SIGNIFICANCE)
+    scores_moved = has_moved(factors["scores"])
+    return np.select(
+        [~other_class_moved, ~scores_moved],
+        [_NUMBER[f"no_{absent}"], _NUMBER["outcomes_moved"]],
+        _NUMBER[f"no_{absent}_and_scores_moved"],
     )
-    still = 1 + np.minimum(_SLACK * total[..., None], parts.information * negligible**2)
-    by_size = []
-    # Now and then a real change bends the curve as much as it shifts it.
-    for size, bend, weight in (*((size, 1, 1) for size in _SIZES), (_SIZES[1], 0.5, 0.5)):
-        variance = still + parts.information * (size * shape**bend) ** 2
-        by_size.append(np.log(weight) - 0.5 * (np.log(variance.prod(-1)) + (squares / variance).sum(-1)))
-    return np.log(story.prior) + np.logaddexp.reduce(by_size)
 
 
-def _may_be_lost_input(base: Sample, now: Sample, z: Array, factors: dict[str, Components]) -> Array:
+def _may_be_lost_input(base: Sample, now: Sample, z: Array, factors: Factors) -> Array:
     """The scores narrowed and AUC fell, while prevalence and the risk at each score nearly held."""
+    scores = factors["scores"]
+    location_z = scores.z[..., 0]
+    spread_z = scores.z[..., 1]
+    variance_before = _variance(base.known, z)
+    variance_now = _variance(now.known, z)
+    narrowed = (variance_now < _NARROWED * variance_before) & (spread_z < -_CLEAR_Z)
 
-    def variance(sample: Sample) -> Array:
-        n = sum_last_axis(sample.known)
-        return sample.known @ z**2 / n - (sample.known @ z / n) ** 2
+    prevalence = factors["prevalence"]
+    within_chance = prevalence.chi_square < _PREVALENCE_HELD_Z**2
+    prevalence_held = within_chance | (prevalence.largest_effect < _PREVALENCE_HELD_EFFECT)
+    risk_held = factors["risk"].chi_square < _RISK_HELD_CHI_SQUARE + _RISK_HELD_SHARE * scores.chi_square
 
-    scores, prevalence = factors["scores"], factors["prevalence"]
-    narrowed = (variance(now) < 0.95 * variance(base)) & (scores.z[..., 1] < -2)
-    held = (prevalence.chi_square < 3.3**2) | (prevalence.largest_effect < 2 * NEGLIGIBLE)
+    auc_fell = binned_auc(now.positives, now.negatives) < binned_auc(base.positives, base.negatives)
+    much_narrowed = variance_now < _MUCH_NARROWED * variance_before
     # A narrowing that outweighs any shift is suspect even where the positives are too few to show AUC.
-    worse = binned_auc(now.positives, now.negatives) < binned_auc(base.positives, base.negatives)
-    spread_leads = np.abs(scores.z[..., 1]) > np.abs(scores.z[..., 0])
-    calibrated = factors["risk"].chi_square < 15 + scores.chi_square / 3
-    return narrowed & held & calibrated & (spread_leads | (worse & (variance(now) < 0.8 * variance(base))))
+    narrowing_leads = np.abs(spread_z) > np.abs(location_z)
+    return narrowed & prevalence_held & risk_held & (narrowing_leads | (auc_fell & much_narrowed))
+
+
+def _variance(counts: Array, z: Array) -> Array:
+    cases = sum_last_axis(counts)
+    mean = counts @ z / cases
+    return counts @ z**2 / cases - mean**2

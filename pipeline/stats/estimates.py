@@ -3,58 +3,77 @@
 import numpy as np
 
 from ...schemas.metrics import ESTIMATED, METRICS
-from ..cube.axis import Axis
-from .adjusted import expected_confusion
 from .arrays import NEGATIVE, POSITIVE, Array, dot, normalised, sum_last_axis
+from .axis import Axis
 from .calibration import Calibration
-from .causes import SIGNIFICANCE, has_moved, tail
+from .causes import has_moved
 from .components import distribution_change
 from .intervals import Figure, normal, wilson
 from .ranking import auc_figure, binned_auc
 from .rates import rate_of
-from .sample import Confusion, Sample, total
+from .sample import Confusion, Sample, expected_confusion, total
 
 SCORE_DRIFTS = ("stable", "prevalence_possible", "beyond_prevalence", "moved")
+_STABLE, _PREVALENCE_POSSIBLE, _BEYOND_PREVALENCE, _MOVED = range(len(SCORE_DRIFTS))
+# Where the classes' mean risks are closer than this, the scores say nothing of the prevalence.
+_LEAST_SEPARATION = 1e-6
+# Stands in for 0 in a share or a count that is divided by.
+_TINY = 1e-9
 
 
 class Estimates:
+    """Figures by [slice, window], under each of two assumptions. Each is wrong when only the other holds."""
+
     def __init__(self, base: Sample, now: Sample, axis: Axis) -> None:
-        self.base, self.now = base, now
+        self.base = base
+        self.now = now
         self.calibration = Calibration(base.positives, base.known, axis)
-        self.classes = normalised(base.positives), normalised(base.negatives)
+        # By [..., bin]: how each class's scores are distributed in the baseline.
+        self.positive_shares = normalised(base.positives)
+        self.negative_shares = normalised(base.negatives)
         self.prevalence = self._mixture_weight()
 
     def _mixture_weight(self) -> Figure:
-        """The share of positives at which the baseline's classes, mixed, have the span's mean risk."""
-        base, risk = self.base, self.calibration.fitted
+        """The share of positives at which the baseline's classes, mixed, have the span's mean risk.
 
-        def mean_and_error(counts: Array) -> tuple[Array, Array]:
-            n = sum_last_axis(counts)
-            mean = dot(counts, risk) / n
-            return mean, np.maximum(dot(counts, risk**2) / n - mean**2, 0) / n
-
-        (high, of_high), (low, of_low), (mean, of_mean) = map(
-            mean_and_error, (base.positives, base.negatives, self.now.scores)
-        )
-        weight = np.clip(np.where(high - low > 1e-6, (mean - low) / (high - low), np.nan), 0, 1)
-        variance = (of_mean + weight**2 * of_high + (1 - weight) ** 2 * of_low) / (high - low) ** 2
-        return normal(weight, variance, 0, 1)
+        That is (mean - negatives' mean) / (positives' mean - negatives' mean), with the delta method's interval.
+        """
+        risk = self.calibration.fitted
+        positive_mean, positive_variance = _mean_and_its_variance(self.base.positives, risk)
+        negative_mean, negative_variance = _mean_and_its_variance(self.base.negatives, risk)
+        span_mean, span_variance = _mean_and_its_variance(self.now.scores, risk)
+        separation = positive_mean - negative_mean
+        weight = np.where(separation > _LEAST_SEPARATION, (span_mean - negative_mean) / separation, np.nan)
+        weight = np.clip(weight, 0, 1)
+        variance = span_variance + weight**2 * positive_variance + (1 - weight) ** 2 * negative_variance
+        return normal(weight, variance / separation**2, 0, 1)
 
     def score_drift(self, classes_known: Array) -> tuple[Array, Array]:
-        """An index into SCORE_DRIFTS, and the p-value of no change in the scores."""
+        """An index into SCORE_DRIFTS, and the p-value of no change in the scores.
+
+        Scores that moved are set against the mixture of the baseline's classes that has their mean risk.
+        """
         change = distribution_change(self.base.scores, self.now.scores)
         weight = np.nan_to_num(self.prevalence.value)[..., None]
+        mixture = weight * self.positive_shares + (1 - weight) * self.negative_shares
+        # The size of a plain sample whose shares would be as well known as the mixture's.
         sizes = np.maximum(self.base.classes, 1)
-        worth = 1 / (weight**2 / sizes[..., POSITIVE, None] + (1 - weight) ** 2 / sizes[..., NEGATIVE, None])
-        mixture = worth * (weight * self.classes[0] + (1 - weight) * self.classes[1])
-        misfit = distribution_change(mixture, self.now.scores)
-        usable = classes_known & np.isfinite(self.prevalence.value)
-        return np.select([~has_moved(change), ~usable, has_moved(misfit, SIGNIFICANCE)], [0, 3, 2], 1), tail(change)
+        effective_cases = 1 / (weight**2 / sizes[..., POSITIVE, None] + (1 - weight) ** 2 / sizes[..., NEGATIVE, None])
+        misfit = distribution_change(effective_cases * mixture, self.now.scores)
+        has_mixture = classes_known & np.isfinite(self.prevalence.value)
+        drift = np.select(
+            [~has_moved(change), ~has_mixture, has_moved(misfit)],
+            [_STABLE, _MOVED, _BEYOND_PREVALENCE],
+            _PREVALENCE_POSSIBLE,
+        )
+        return drift, change.p_value
 
     def same_calibration(self) -> dict[str, Figure]:
         """Each score keeps the risk that it had in the baseline."""
-        risk, scores, flagged = self.calibration.by_bin, self.now.scores, self.now.flagged.sum(-2)
-        positives, negatives = scores * risk, scores * (1 - risk)
+        risk = self.calibration.by_bin
+        positives = self.now.scores * risk
+        negatives = self.now.scores * (1 - risk)
+        flagged = self.now.flagged.sum(-2)
         confusion = expected_confusion(
             sum_last_axis(positives), sum_last_axis(negatives), dot(flagged, risk), dot(flagged, 1 - risk)
         )
@@ -62,46 +81,59 @@ class Estimates:
 
     def same_classes(self) -> dict[str, Figure]:
         """Positives and negatives each keep their scores, and only their shares move."""
-        tpr, fpr = (rate_of(name, self.base.confusion) for name in ("tpr", "fpr"))
+        confusion = self._confusion_at(self.prevalence.value)
+        positives = (confusion["tp"] + confusion["fn"])[..., None] * self.positive_shares
+        negatives = (confusion["fp"] + confusion["tn"])[..., None] * self.negative_shares
+        figures = self._figures(confusion, positives, negatives)
+        return figures | {"prevalence": self.prevalence, "ppv": self._with_prevalence_error(figures["ppv"])}
 
-        def confusion_at(prevalence: Array) -> Confusion:
-            # Kept off 0 and 1, where a class's own rates would be undefined though they are assumed.
-            prevalence = np.clip(prevalence, 1e-9, 1 - 1e-9)
-            positives, negatives = self.now.cases * prevalence, self.now.cases * (1 - prevalence)
-            return expected_confusion(positives, negatives, positives * tpr, negatives * fpr)
+    def _confusion_at(self, prevalence: Array) -> Confusion:
+        """The span's cases at this prevalence, with the baseline's TPR and FPR."""
+        # Kept off 0 and 1, where a class's own rates would be undefined though they are assumed.
+        prevalence = np.clip(prevalence, _TINY, 1 - _TINY)
+        positives = self.now.cases * prevalence
+        negatives = self.now.cases * (1 - prevalence)
+        tpr = rate_of("tpr", self.base.confusion)
+        fpr = rate_of("fpr", self.base.confusion)
+        return expected_confusion(positives, negatives, positives * tpr, negatives * fpr)
 
-        confusion = confusion_at(self.prevalence.value)
-        sizes = confusion["tp"] + confusion["fn"], confusion["fp"] + confusion["tn"]
-        figures = self._figures(
-            confusion, *(size[..., None] * shape for size, shape in zip(sizes, self.classes, strict=True))
-        )
-        ppv = figures["ppv"]
-        low, high = (
-            rate_of("ppv", confusion_at(end)) - ppv.value for end in (self.prevalence.lower, self.prevalence.upper)
-        )
-        lower, upper = (
-            ppv.value - np.hypot(ppv.value - ppv.lower, low),
-            ppv.value + np.hypot(ppv.upper - ppv.value, high),
-        )
-        return figures | {
-            "prevalence": self.prevalence,
-            "ppv": Figure(ppv.value, np.maximum(lower, 0), np.minimum(upper, 1)),
-        }
+    def _with_prevalence_error(self, ppv: Figure) -> Figure:
+        """PPV moves with the prevalence, so each end of its interval takes on the error of that estimate."""
+        down = rate_of("ppv", self._confusion_at(self.prevalence.lower)) - ppv.value
+        up = rate_of("ppv", self._confusion_at(self.prevalence.upper)) - ppv.value
+        lower = ppv.value - np.hypot(ppv.value - ppv.lower, down)
+        upper = ppv.value + np.hypot(ppv.upper - ppv.value, up)
+        return Figure(ppv.value, np.maximum(lower, 0), np.minimum(upper, 1))
 
     def _figures(self, confusion: Confusion, positives: Array, negatives: Array) -> dict[str, Figure]:
         """Intervals for the figure that the outcomes will show: the baseline's error and the span's together."""
-
-        def worth(now: Array, base: Array) -> Array:
-            return 1 / (1 / np.maximum(now, 1e-9) + 1 / np.maximum(base, 1e-9))
-
         figures = {}
-        for name in ESTIMATED[:-1]:
-            cells = METRICS[name].denominator
-            figures[name] = wilson(
-                rate_of(name, confusion), worth(total(confusion, cells), total(self.base.confusion, cells))
-            )
-        shrunk = [
-            normalised(now) * worth(sum_last_axis(now), sum_last_axis(base))[..., None]
-            for now, base in ((positives, self.base.positives), (negatives, self.base.negatives))
-        ]
-        return figures | {"auc": auc_figure(binned_auc(positives, negatives), *shrunk)}
+        for name in ESTIMATED:
+            if name == "auc":
+                figures[name] = self._auc(positives, negatives)
+            else:
+                cells = METRICS[name].denominator
+                cases = _joint_size(total(confusion, cells), total(self.base.confusion, cells))
+                figures[name] = wilson(rate_of(name, confusion), cases)
+        return figures
+
+    def _auc(self, positives: Array, negatives: Array) -> Figure:
+        positive_cases = _joint_size(sum_last_axis(positives), sum_last_axis(self.base.positives))
+        negative_cases = _joint_size(sum_last_axis(negatives), sum_last_axis(self.base.negatives))
+        return auc_figure(
+            binned_auc(positives, negatives),
+            normalised(positives) * positive_cases[..., None],
+            normalised(negatives) * negative_cases[..., None],
+        )
+
+
+def _mean_and_its_variance(counts: Array, values: Array) -> tuple[Array, Array]:
+    cases = sum_last_axis(counts)
+    mean = dot(counts, values) / cases
+    variance = np.maximum(dot(counts, values**2) / cases - mean**2, 0)
+    return mean, variance / cases
+
+
+def _joint_size(one: Array, other: Array) -> Array:
+    """The size of a sample whose variance is the sum of two samples' variances."""
+    return 1 / (1 / np.maximum(one, _TINY) + 1 / np.maximum(other, _TINY))

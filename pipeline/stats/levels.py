@@ -13,13 +13,16 @@ from .ranking import binned_auc, placement_variances
 # With fewer cases, a mean or an AUC is too far from normal for the tails that alerts use.
 _FEWEST = 10
 # Floors under a variance, so that a sample whose scores are all equal or wholly apart is not taken as certain.
-_LEAST_SCORE_VARIANCE, _LEAST_PLACEMENT_VARIANCE = 1e-4, 1e-3
+# The first is a share of the baseline's variance. No study of these three values is recorded.
+_LEAST_SCORE_VARIANCE = 1e-4
+_LEAST_PLACEMENT_VARIANCE = 1e-3
 
 
 @dataclass(frozen=True)
 class Level:
+    # The figure as it is published.
     value: Array
-    # NaN where it cannot be tested.
+    # The same on the scale of the test, where its variance is given. NaN where it cannot be tested.
     test_scale: Array
     variance: Array
     # The cases that the figure rests on; for AUC, the harmonic sum of the classes.
@@ -38,9 +41,10 @@ def rate_level(part: Array, whole: Array) -> Level:
 
 def interval_level(figure: Figure, n: Array, in_log_odds: bool) -> Level:
     """Any figure, with the variance that the width of its interval implies."""
-    ends = figure.value, figure.lower, figure.upper
-    centre, lower, upper = map(logit, ends) if in_log_odds else ends
-    variance = ((upper - lower) / (2 * Z)) ** 2
+    scaled = logit if in_log_odds else np.asarray
+    centre = scaled(figure.value)
+    width = scaled(figure.upper) - scaled(figure.lower)
+    variance = (width / (2 * Z)) ** 2
     testable = np.isfinite(centre) & (variance > 0) & (n >= _FEWEST)
     return Level(figure.value, np.where(testable, centre, np.nan), variance, n)
 
@@ -55,8 +59,11 @@ def score_level(value: Array, scores: Array, z: Array, spread: float) -> Level:
 
 def auc_level(positives: Array, negatives: Array) -> Level:
     """AUC on the bins given, with DeLong's variance."""
-    n1, n0 = sum_last_axis(positives), sum_last_axis(negatives)
+    all_positives = sum_last_axis(positives)
+    all_negatives = sum_last_axis(negatives)
     auc = binned_auc(positives, negatives)
     of_positives, of_negatives = np.maximum(placement_variances(positives, negatives), _LEAST_PLACEMENT_VARIANCE)
-    testable = np.minimum(n1, n0) >= _FEWEST
-    return Level(auc, np.where(testable, auc, np.nan), of_positives / n1 + of_negatives / n0, 1 / (1 / n1 + 1 / n0))
+    variance = of_positives / all_positives + of_negatives / all_negatives
+    testable = np.minimum(all_positives, all_negatives) >= _FEWEST
+    harmonic_sum = 1 / (1 / all_positives + 1 / all_negatives)
+    return Level(auc, np.where(testable, auc, np.nan), variance, harmonic_sum)

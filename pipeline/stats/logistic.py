@@ -1,4 +1,8 @@
-"""Many small logistic regressions on binned counts, solved as one array problem."""
+"""Many small logistic regressions on binned counts, solved as one array problem.
+
+A row is one regression: successes and trials by bin. Its log-odds are `design @ coefficients + offset`.
+Apart from the ridge, the constants govern the solver's path, and not the maximum that it makes for.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,25 +12,47 @@ from scipy.special import expit
 
 from .arrays import Array, dot, share, sum_last_axis
 
-_MOST_STEPS = 40
-_LONGEST_MOVE, _SATURATED = 3, 7
-# Far below the information in any real sample; it only keeps empty and separated ones solvable.
+# A penalty on the squared coefficients. It is far below the information in any real sample, and only keeps
+# empty and separated ones solvable.
 _RIDGE = 1e-4
+_MOST_STEPS = 40
+# A full step can overshoot in a thin tail, so no bin's log-odds may move further than this in one.
+_LONGEST_MOVE = 3
+# Beyond these log-odds a chance is within 0.001 of 0 or 1, and moving on the same way does no harm.
+_SATURATED = 7
+# A bin with fewer trials, as a kernel leaves far from its centre, does not hold a step back.
+_NEGLIGIBLE_TRIALS = 1e-3
+# A fit has converged when no bin moved this far. The error left after a step is about its square.
+_SETTLED_MOVE = 0.02
+# These keep the starting slope moderate where the classes hardly overlap.
+_START_VARIANCE_PAD = 0.05
+_STEEPEST_START = 2
+
+# Some of the rows, or all of them as a slice, which copies nothing.
+_Rows = Array | slice
+_ALL_ROWS = slice(None)
 
 
 def powers(x: Array, degree: int) -> Array:
+    """1, x, x^2 and so on, by [..., term]."""
     return np.stack([np.asarray(x) ** k for k in range(degree + 1)], -1)
 
 
 @dataclass(frozen=True)
 class Fit:
+    # By [..., term], [..., term, term] and [...].
     coefficients: Array
     covariance: Array
     converged: Array
 
+    def __getitem__(self, index: Any) -> "Fit":
+        return Fit(self.coefficients[index], self.covariance[index], self.converged[index])
+
     def at(self, x: Array) -> tuple[Array, Array]:
-        """A linear function of the coefficients, and its variance."""
-        return dot(self.coefficients, x), np.einsum("...i,...ij,...j->...", x, self.covariance, x)
+        """The linear function x'b of the coefficients, and its variance x'Vx. `x` is by [..., term]."""
+        value = dot(self.coefficients, x)
+        variance = np.einsum("...i,...ij,...j->...", x, self.covariance, x)
+        return value, variance
 
 
 def fit_logistic(
@@ -37,116 +63,175 @@ def fit_logistic(
     offset: Array | None = None,
     start: Array | None = None,
 ) -> Fit:
-    """Newton's method. `design` is [bin, term] if all rows share it, else [..., bin, term].
+    """Maximum likelihood by Newton's method.
 
-    With a `kernel` of weights on the bins, the covariance is the sandwich estimate.
+    `successes`, `trials` and `kernel` are by [..., bin], `offset` by bin and `start` by [..., term].
+    `design` is by [bin, term] if all rows share it, else by [..., bin, term]. Its first term is the constant.
+
+    The covariance is the inverse of the information, A = X' diag(n k p (1 - p)) X, where k is the kernel's
+    weight on a bin. Weights are not further cases, so with a kernel it is the sandwich A^-1 B A^-1, where
+    B has k^2 in place of k.
+
+    A row with one class has not converged. Where a term separates the classes no maximum exists, but the
+    ridge gives a finite answer with a vast variance, so callers must test for that themselves.
     """
-    shape = np.broadcast_shapes(
-        successes.shape, trials.shape, () if kernel is None else kernel.shape, design.shape[:-1]
-    )
+    if kernel is not None:
+        successes = successes * kernel
+        trials = trials * kernel
+    shape = np.broadcast_shapes(successes.shape, trials.shape, design.shape[:-1])
+    leading = shape[:-1]
+    bins = shape[-1]
     terms = design.shape[-1]
 
-    def flat(values: Array) -> Array:
-        return np.broadcast_to(values, shape).reshape(-1, shape[-1])
+    def by_row(values: Array, *trailing: int) -> Array:
+        return np.broadcast_to(values, (*leading, *trailing)).reshape(-1, *trailing)
 
-    y, n = (flat(values if kernel is None else values * kernel) for values in (successes, trials))
-    model = (
-        _Shared(design)
-        if design.ndim == 2
-        else _OwnDesign(np.broadcast_to(design, (*shape, terms)).reshape(*y.shape, terms))
-    )
-    beta, cases, positives = np.zeros((len(y), terms)), sum_last_axis(n), sum_last_axis(y)
-    if start is None:
-        mean_offset = 0 if offset is None else n @ offset / np.maximum(cases, 1e-9)
-        beta[:, 0] = np.log((positives + 0.5) / (cases - positives + 0.5)) - mean_offset
-        if terms > 1 and design.ndim == 2:
-            # The discriminant's line is near the answer, so fewer steps are needed.
-            x, negatives = design[:, 1], cases - positives
-            high, low = share(y @ x, positives), share((n - y) @ x, negatives)
-            within = share(n @ x**2 - positives * high**2 - negatives * low**2, cases)
-            beta[:, 1] = np.clip((high - low) / (within + 0.05), -2, 2)
-            beta[:, 0] -= beta[:, 1] * (high + low) / 2
-    else:
-        beta[:] = np.broadcast_to(start, (*shape[:-1], terms)).reshape(-1, terms)
+    successes = by_row(successes, bins)
+    trials = by_row(trials, bins)
+    model = _SharedDesign(design) if design.ndim == 2 else _DesignByRow(by_row(design, bins, terms))
+    start = _first_guess(design, successes, trials, offset) if start is None else by_row(start, terms)
+    coefficients, converged = _maximise(model, successes, trials, offset, start)
 
-    def fitted(rows: Any, trials: Array) -> tuple[Array, Array, Array]:
-        """The log-odds, the positives expected, and their variance."""
-        log_odds = model.predict(beta[rows], rows)
-        if offset is not None:
-            log_odds += offset
-        p = expit(log_odds)
-        expected = trials * p
-        return log_odds, expected, np.multiply(expected, np.subtract(1, p, out=p), out=p)
-
-    everyone, ridge = slice(None), _RIDGE * np.eye(terms)
-    observed = model.project(y, everyone)
-    active = np.flatnonzero((positives > 0) & (cases > positives))
-    converged = np.zeros(len(y), bool)
-    for _ in range(_MOST_STEPS):
-        if not active.size:
-            break
-        rows = active if active.size < len(y) else everyone
-        trials_now = n[rows]
-        log_odds, expected, weight = fitted(rows, trials_now)
-        score = observed[rows] - model.project(expected, rows) - _RIDGE * beta[rows]
-        step = dot(_inverse(model.information(weight, rows) + ridge), score[:, None])
-        # A full step can overshoot in a thin tail, so no bin may move far, unless it is already
-        # near 0 or 1 and moving on the same way.
-        moves = model.predict(step, rows)
-        counted = trials_now > 1e-3
-        counted &= ((log_odds < _SATURATED) | (moves < 0)) & ((log_odds > -_SATURATED) | (moves > 0))
-        furthest = np.multiply(np.abs(moves, out=moves), counted, out=moves).max(1)
-        beta[rows] += step / np.maximum(furthest / _LONGEST_MOVE, 1)[:, None]
-        # The error left after a step is about its square.
-        done = furthest < 0.02
-        converged[active[done]] = True
-        active = active[~done]
-    weight = fitted(everyone, n)[2]
-    covariance = _inverse(model.information(weight, everyone) + ridge)
+    _, _, variance = _fitted(model, coefficients, trials, offset, _ALL_ROWS)
+    covariance = _solve(_information(model, variance, _ALL_ROWS), np.eye(terms)[None])
     if kernel is not None:
-        covariance = covariance @ (model.information(weight * flat(kernel), everyone) + ridge) @ covariance
-    lead = shape[:-1]
-    return Fit(beta.reshape(*lead, terms), covariance.reshape(*lead, terms, terms), converged.reshape(lead))
+        score_variance = _information(model, variance * by_row(kernel, bins), _ALL_ROWS)
+        covariance = covariance @ score_variance @ covariance
+    return Fit(
+        coefficients.reshape(*leading, terms),
+        covariance.reshape(*leading, terms, terms),
+        converged.reshape(leading),
+    )
 
 
-def _inverse(matrices: Array) -> Array:
-    """Of [row, term, term], all positive definite. Sweeping every row at once beats a LAPACK call for each."""
-    swept = matrices.transpose(1, 2, 0).copy()
-    for k in range(len(swept)):
-        pivot = 1 / swept[k, k]
-        scaled = swept[k] * pivot
-        swept -= swept[k, :, None] * scaled
-        swept[k], swept[:, k], swept[k, k] = scaled, scaled, -pivot
-    return np.negative(swept.transpose(2, 0, 1), order="C")
-
-
-class _Shared:
-    """One design for all rows: every sum is a matrix product."""
+class _SharedDesign:
+    """X by [bin, term], the same for all rows, so that every sum is one matrix product."""
 
     def __init__(self, design: Array) -> None:
         self.design = design
         self.products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
 
-    def predict(self, beta: Array, rows: Any) -> Array:
-        return beta @ self.design.T
+    def predict(self, coefficients: Array, rows: _Rows) -> Array:
+        """X b, by [row, bin]."""
+        return coefficients @ self.design.T
 
-    def project(self, values: Array, rows: Any) -> Array:
+    def project(self, values: Array, rows: _Rows) -> Array:
+        """X' v, by [row, term]."""
         return values @ self.design
 
-    def information(self, weight: Array, rows: Any) -> Array:
-        return (weight @ self.products).reshape(-1, *self.design.shape[1:] * 2)
+    def cross_product(self, weight: Array, rows: _Rows) -> Array:
+        """X' diag(w) X, by [row, term, term]."""
+        terms = self.design.shape[-1]
+        return (weight @ self.products).reshape(-1, terms, terms)
 
 
-class _OwnDesign:
+class _DesignByRow:
+    """The same sums, for X by [row, bin, term]."""
+
     def __init__(self, design: Array) -> None:
         self.design = design
 
-    def predict(self, beta: Array, rows: Any) -> Array:
-        return (self.design[rows] @ beta[..., None])[..., 0]
+    def predict(self, coefficients: Array, rows: _Rows) -> Array:
+        return (self.design[rows] @ coefficients[..., None])[..., 0]
 
-    def project(self, values: Array, rows: Any) -> Array:
+    def project(self, values: Array, rows: _Rows) -> Array:
         return (values[:, None, :] @ self.design[rows])[:, 0]
 
-    def information(self, weight: Array, rows: Any) -> Array:
+    def cross_product(self, weight: Array, rows: _Rows) -> Array:
         design = self.design[rows]
         return (design * weight[..., None]).transpose(0, 2, 1) @ design
+
+
+_Design = _SharedDesign | _DesignByRow
+
+
+def _first_guess(design: Array, successes: Array, trials: Array, offset: Array | None) -> Array:
+    """By [row, term]: the overall log-odds and, for a shared design, the linear discriminant's line.
+
+    That line is exact where each class is normal with one variance, so few steps are left.
+    """
+    cases = sum_last_axis(trials)
+    positives = sum_last_axis(successes)
+    negatives = cases - positives
+    guess = np.zeros((len(trials), design.shape[-1]))
+    guess[:, 0] = np.log((positives + 0.5) / (negatives + 0.5))
+    if offset is not None:
+        guess[:, 0] -= share(trials @ offset, cases)
+    if design.ndim == 2 and design.shape[-1] > 1:
+        x = design[:, 1]
+        positive_mean = share(successes @ x, positives)
+        negative_mean = share((trials - successes) @ x, negatives)
+        squares_within = trials @ x**2 - positives * positive_mean**2 - negatives * negative_mean**2
+        slope = (positive_mean - negative_mean) / (share(squares_within, cases) + _START_VARIANCE_PAD)
+        guess[:, 1] = np.clip(slope, -_STEEPEST_START, _STEEPEST_START)
+        guess[:, 0] -= guess[:, 1] * (positive_mean + negative_mean) / 2
+    return guess
+
+
+def _maximise(
+    model: _Design, successes: Array, trials: Array, offset: Array | None, start: Array
+) -> tuple[Array, Array]:
+    """The coefficients by [row, term], and whether each row converged. A row drops out once it has."""
+    coefficients = start.astype(float)
+    converged = np.zeros(len(trials), bool)
+    observed = model.project(successes, _ALL_ROWS)
+    positives = sum_last_axis(successes)
+    active = np.flatnonzero((positives > 0) & (sum_last_axis(trials) > positives))
+    for _ in range(_MOST_STEPS):
+        if not active.size:
+            break
+        rows = active if active.size < len(trials) else _ALL_ROWS
+        own_trials = trials[rows]
+        log_odds, expected, variance = _fitted(model, coefficients[rows], own_trials, offset, rows)
+        gradient = observed[rows] - model.project(expected, rows) - _RIDGE * coefficients[rows]
+        step = _solve(_information(model, variance, rows), gradient[..., None])[..., 0]
+        furthest = _furthest_move(log_odds, model.predict(step, rows), own_trials)
+        coefficients[rows] += step / np.maximum(furthest / _LONGEST_MOVE, 1)[:, None]
+        settled = furthest < _SETTLED_MOVE
+        converged[active[settled]] = True
+        active = active[~settled]
+    return coefficients, converged
+
+
+def _fitted(
+    model: _Design, coefficients: Array, trials: Array, offset: Array | None, rows: _Rows
+) -> tuple[Array, Array, Array]:
+    """By [row, bin]: the log-odds, the successes expected, n p, and their variance, n p (1 - p)."""
+    log_odds = model.predict(coefficients, rows)
+    if offset is not None:
+        log_odds += offset
+    chance = expit(log_odds)
+    expected = trials * chance
+    variance = 1 - chance
+    variance *= expected
+    return log_odds, expected, variance
+
+
+def _information(model: _Design, variance: Array, rows: _Rows) -> Array:
+    information = model.cross_product(variance, rows)
+    return information + _RIDGE * np.eye(information.shape[-1])
+
+
+def _furthest_move(log_odds: Array, moves: Array, trials: Array) -> Array:
+    """By row: the longest of the moves in log-odds, by [row, bin], that could do harm."""
+    matters = trials > _NEGLIGIBLE_TRIALS
+    matters &= (log_odds < _SATURATED) | (moves < 0)
+    matters &= (log_odds > -_SATURATED) | (moves > 0)
+    distance = np.abs(moves)
+    distance *= matters
+    return distance.max(1)
+
+
+def _solve(matrices: Array, right: Array) -> Array:
+    """A^-1 B for each row's A, and NaN where that is singular.
+
+    Rounding can lose the ridge beside vast terms, as when scores move after a baseline of one value.
+    numpy then refuses the whole batch, though the other rows are sound.
+    """
+    try:
+        return np.linalg.solve(matrices, right)
+    except np.linalg.LinAlgError:
+        sign, _ = np.linalg.slogdet(matrices)
+        singular = (sign == 0)[:, None, None]
+        solvable = np.where(singular, np.eye(matrices.shape[-1]), matrices)
+        return np.where(singular, np.nan, np.linalg.solve(solvable, right))

@@ -1,23 +1,23 @@
-"""Figures that need only the confusion counts and the sums of the scores."""
+"""Figures that need only the confusion counts and the sums of the scores. Each is NaN without cases."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from ...schemas.metrics import KNOWN, METRICS
-from ...schemas.scoring import Scoring
 from .arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, sum_last_axis
 from .intervals import Figure, normal, wilson
 from .sample import Confusion, Sample, total
 
 
 def rate_of(name: str, confusion: Confusion) -> Array:
+    """A rate from the catalogue."""
     metric = METRICS[name]
     return total(confusion, metric.numerator) / total(confusion, metric.denominator)
 
 
 def rate(name: str, confusion: Confusion) -> Figure:
-    """A rate from the catalogue, with Wilson's interval; NaN where its denominator is 0."""
+    """A rate from the catalogue, with Wilson's interval."""
     metric = METRICS[name]
     return proportion(total(confusion, metric.numerator), total(confusion, metric.denominator))
 
@@ -31,50 +31,78 @@ def cost_per_case(miss_cost: float, confusion: Confusion) -> Array:
     return (miss_cost * confusion["fn"] + confusion["fp"]) / total(confusion, KNOWN)
 
 
-def _with_interval(value: Array, confusion: Confusion, payoffs: dict[str, float | Array], low: float) -> Figure:
-    """For a mean payoff per case. Half a case in each cell keeps the interval open when a cell is empty."""
-    n = total(confusion, KNOWN)
-    first, second = (np.add(*((confusion[c] + 0.5) * pay**k for c, pay in payoffs.items())) / (n + 2) for k in (1, 2))
-    return normal(value, (second - first**2) / n, low).resting_on(n)
-
-
 def expected_cost(confusion: Confusion, miss_cost: float) -> Figure:
-    return _with_interval(cost_per_case(miss_cost, confusion), confusion, {"fn": miss_cost, "fp": 1.0}, 0)
+    value = cost_per_case(miss_cost, confusion)
+    return _mean_payoff(value, confusion, {"fn": miss_cost, "fp": 1.0}, low=0)
 
 
 def net_benefit(confusion: Confusion, miss_cost: float | Array) -> Figure:
     """(TP - FP / miss_cost) / cases: the net benefit of decision curve analysis."""
     value = (confusion["tp"] - confusion["fp"] / miss_cost) / total(confusion, KNOWN)
-    return _with_interval(value, confusion, {"tp": 1.0, "fp": -1 / miss_cost}, -np.inf)
+    return _mean_payoff(value, confusion, {"tp": 1.0, "fp": -1 / miss_cost}, low=-np.inf)
 
 
-def mean_score(sample: Sample, scoring: Scoring) -> Figure:
-    n = sample.cases
-    mean = sum_last_axis(sample.sums) / n
-    variance = (sum_last_axis(sample.squares) / n - mean**2) / np.maximum(n - 1, 1)
-    return normal(mean, variance, scoring.low, scoring.high).resting_on(n)
+def _mean_payoff(value: Array, confusion: Confusion, payoffs: dict[str, float | Array], low: float) -> Figure:
+    """The normal interval of a mean payoff per case, where cells not named pay 0.
+
+    Half a case in each of the four cells keeps the interval open when a cell is empty.
+    """
+    cases = total(confusion, KNOWN)
+    payoff_sum = 0.0
+    square_sum = 0.0
+    for cell, payoff in payoffs.items():
+        padded = confusion[cell] + 0.5
+        payoff_sum = payoff_sum + padded * payoff
+        square_sum = square_sum + padded * payoff**2
+    mean = payoff_sum / (cases + 2)
+    mean_square = square_sum / (cases + 2)
+    return normal(value, (mean_square - mean**2) / cases, low).resting_on(cases)
+
+
+def mean_score(sample: Sample, low: float, high: float) -> Figure:
+    """Of all cases, with or without an outcome. The normal interval is kept within the score's range."""
+    cases = sample.cases
+    mean = sum_last_axis(sample.sums) / cases
+    mean_square = sum_last_axis(sample.squares) / cases
+    variance = (mean_square - mean**2) / np.maximum(cases - 1, 1)
+    return normal(mean, variance, low, high).resting_on(cases)
 
 
 def brier(sample: Sample, bin_score: Array) -> Figure:
     """The mean of (outcome - score)^2, exactly from the sums; its variance from the bins."""
-    n = sum_last_axis(sample.known)
-    errors = sample.classes[..., POSITIVE] - 2 * sample.sums[..., POSITIVE] + sample.squares[..., :UNKNOWN].sum(-1)
-    second, fourth = ((sample.negatives @ bin_score**k + sample.positives @ (1 - bin_score) ** k) / n for k in (2, 4))
-    return normal(np.maximum(errors / n, 0), (fourth - second**2) / n, 0, 1).resting_on(n)
+    cases = sum_last_axis(sample.known)
+    value = np.maximum(_squared_errors(sample, 1.0) / cases, 0)
+
+    def mean_error_to(power: int) -> Array:
+        return (sample.negatives @ bin_score**power + sample.positives @ (1 - bin_score) ** power) / cases
+
+    variance = (mean_error_to(4) - mean_error_to(2) ** 2) / cases
+    return normal(value, variance, 0, 1).resting_on(cases)
 
 
 def observed_expected(sample: Sample) -> Figure:
-    """Positives over the sum of the scores. Wilson's interval, on as many cases as give the ratio's variance."""
-    n, observed = sum_last_axis(sample.known), sample.classes[..., POSITIVE]
+    """R = positives / sum of the scores, among the cases with an outcome.
+
+    The delta method's variance is sum((outcome - R score)^2) / expected^2. The interval is Wilson's for the
+    prevalence, on as many cases as give that variance, so that it stays above 0.
+    """
+    cases = sum_last_axis(sample.known)
+    observed = sample.classes[..., POSITIVE]
     expected = sample.sums[..., NEGATIVE] + sample.sums[..., POSITIVE]
     value = np.where(expected > 0, observed / expected, np.nan)
-    residual = observed - 2 * value * sample.sums[..., POSITIVE] + value**2 * sample.squares[..., :UNKNOWN].sum(-1)
-    binomial = observed * (1 - observed / n)
-    prevalence = wilson(observed / n, np.where((binomial > 0) & (residual > 1e-6), n * binomial / residual, n))
-    return Figure(
-        value,
-        np.minimum(prevalence.lower * n / expected, value),
-        np.maximum(prevalence.upper * n / expected, value),
-        None,
-        n,
-    )
+
+    residual_variance = _squared_errors(sample, value)
+    binomial_variance = observed * (1 - observed / cases)
+    varies = (binomial_variance > 0) & (residual_variance > 1e-6)
+    effective_cases = np.where(varies, cases * binomial_variance / residual_variance, cases)
+    prevalence = wilson(observed / cases, effective_cases)
+    lower = np.minimum(prevalence.lower * cases / expected, value)
+    upper = np.maximum(prevalence.upper * cases / expected, value)
+    return Figure(value, lower, upper, denominator=cases)
+
+
+def _squared_errors(sample: Sample, scale: Array | float) -> Array:
+    """The sum of (outcome - scale * score)^2 over the cases with an outcome."""
+    positives = sample.classes[..., POSITIVE]
+    squares = sample.squares[..., :UNKNOWN].sum(-1)
+    return positives - 2 * scale * sample.sums[..., POSITIVE] + scale**2 * squares

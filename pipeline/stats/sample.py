@@ -27,7 +27,20 @@ def confusion_of(cases: Array, flagged: Array) -> Confusion:
     }
 
 
+def expected_confusion(
+    positives: Array, negatives: Array, flagged_positives: Array, flagged_negatives: Array
+) -> Confusion:
+    """The four cells with an outcome, from counts that need not be whole."""
+    return {
+        "tp": flagged_positives,
+        "fp": flagged_negatives,
+        "fn": positives - flagged_positives,
+        "tn": negatives - flagged_negatives,
+    }
+
+
 def total(confusion: Confusion, cells: Cells) -> Array:
+    """The cases in these cells."""
     return sum((confusion[cell] for cell in cells[1:]), confusion[cells[0]])
 
 
@@ -53,14 +66,17 @@ class Sample:
 
     @cached_property
     def known(self) -> Array:
+        """The cases with an outcome, by [..., bin]."""
         return self.negatives + self.positives
 
     @cached_property
     def scores(self) -> Array:
+        """All cases, by [..., bin]."""
         return self.known + self.hist[..., UNKNOWN, :]
 
     @cached_property
     def classes(self) -> Array:
+        """All cases, by [..., class]."""
         return sum_last_axis(self.hist)
 
     @cached_property

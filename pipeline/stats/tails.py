@@ -17,4 +17,5 @@ def student_bound(p: float, freedom: Array) -> Array:
     The alerts' error rates were measured with this margin, since their degrees of freedom are only estimates.
     """
     z = ndtri(p)
-    return np.sign(z) * np.sqrt(freedom * np.expm1(z**2 * (freedom - 1.5) / (freedom - 1) ** 2))
+    exponent = z**2 * (freedom - 1.5) / (freedom - 1) ** 2
+    return np.sign(z) * np.sqrt(freedom * np.expm1(exponent))
