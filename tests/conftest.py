@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, settings  # noqa: E402
 
 pytest.register_assert_rewrite("tests.support")
 
-from .support import Project  # noqa: E402
+from .support import Project, free_port  # noqa: E402
 
 settings.register_profile(
     "quick",
@@ -29,6 +29,14 @@ settings.load_profile("quick")
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)
+
+
+@pytest.fixture
+def port(monkeypatch):
+    """Where `HOOK` sends."""
+    port = free_port()
+    monkeypatch.setenv("HOOK_URL", f"json://127.0.0.1:{port}/SECRET-TOKEN")
+    return port
 
 
 def pytest_unconfigure():

@@ -17,6 +17,9 @@ from ..stats.sample import Confusion, confusion_of
 from .blocks import Block
 from .rows import TableRows, first_of, where
 
+# The grid puts a score at the end of its range about 1e-100 inside it.
+_AT_THE_END = 1e-90
+
 
 def at_every_edge(hist: Array) -> Confusion:
     """From [..., class, bin], the confusion counts by [..., edge] if the bins from that edge up are flagged."""
@@ -53,12 +56,17 @@ def curves_table(cube: Cube) -> Iterator[Block]:
 
 
 def _distinct(edges: Array, scoring: Scoring) -> Array:
-    """Edges near the ends of the range can round to one number. Move those for which it would flag other cases."""
-    turned = scoring.sign * edges
+    """Edges beside an end of the range round to it. Move them by a last digit, so that each flags its own cases."""
+    turned = scoring.sign * np.where(np.abs(edges - scoring.low) < _AT_THE_END, scoring.low, edges)
+    safest, riskiest = sorted((scoring.sign * scoring.low, scoring.sign * scoring.high))
     if scoring.inclusive:
+        if turned[-1] == riskiest:
+            turned[-1] = np.nextafter(riskiest, np.inf)
         for k in range(1, turned.size):
             turned[k] = max(turned[k], np.nextafter(turned[k - 1], np.inf))
     else:
+        if turned[0] == safest:
+            turned[0] = np.nextafter(safest, -np.inf)
         for k in reversed(range(turned.size - 1)):
             turned[k] = min(turned[k], np.nextafter(turned[k + 1], -np.inf))
     return scoring.sign * turned

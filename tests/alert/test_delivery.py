@@ -1,52 +1,17 @@
 """Notifications, to real HTTP and SMTP servers on loopback."""
 
-import json
 import logging
-import threading
-from contextlib import contextmanager
 from dataclasses import replace
 from email import message_from_bytes, policy
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import polars as pl
-import pytest
 from aiosmtpd.controller import Controller
 from fairdrift.pipeline.simulate.world import Change, World
 
 from ..support import SEX, command, free_port, month
+from ..webhook import HOOK, titles, webhook
 
 WORLD = World(3000, 9, groups=SEX, changes=[Change("scores_moved", 3, 5, {"sex": "F"}, -1)])
-HOOK = [{"url_env": "HOOK_URL"}]
-
-
-@contextmanager
-def webhook(port):
-    received = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(200)
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", port), Handler) as server:
-        threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
-        yield received
-        server.shutdown()
-
-
-@pytest.fixture
-def port(monkeypatch):
-    port = free_port()
-    monkeypatch.setenv("HOOK_URL", f"json://127.0.0.1:{port}/SECRET-TOKEN")
-    return port
-
-
-def titles(received):
-    return [message["title"].removeprefix("fairdrift simulated: ") for message in received]
 
 
 def test_one_digest_tells_each_opening_worsening_and_resolution_once(project, port):

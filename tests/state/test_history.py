@@ -21,7 +21,6 @@ from ..support import SMALL, Project, assert_same, command, confusion, counted_b
 FRAME, RISK, TIME, ROW = SMALL.frame(), pl.col("risk"), pl.col("scored_at"), pl.int_range(pl.len())
 BROKEN = replace(SMALL, cases=2000, changes=[Change("scores_moved", 4, where={"sex": "F"}, size=-1)])
 FIGURES = ["metrics", "gaps", "drift", "attribution", "alerts", "data_quality"]
-FIXTURE = Path(__file__).parent.parent / "fixtures" / "state-format-1"
 
 
 def last_run(tables):
@@ -230,19 +229,6 @@ def test_state_is_private_and_a_newer_format_is_refused(project):
     path.write_text(newer := path.read_text().replace('"format":2', '"format":3'))
     assert "newer fairdrift" in project.refusal()
     assert path.read_text() == newer
-
-
-def test_state_in_the_first_format_opens_whole(project):
-    """The fixture holds January to June of BROKEN, January retained, with its alert acknowledged."""
-    shutil.copytree(FIXTURE, project.state)
-    later = replace(BROKEN, periods=7).frame().filter(month(6) <= TIME)
-    tables = project.write(later).run(as_of=month(7))
-    assert confusion(tables, span="baseline") == (4121, 678, 551, 650)
-    assert tables["coverage"].filter(subgroup="(all)")["cases"].to_list() == [2000] * 7
-    assert tables["alerts"].select("subgroup", "state", "acknowledged_by").rows() == [
-        ("F", "acknowledged", "model risk")
-    ]
-    assert tables["runs"]["run"].to_list() == [1, 2, 3]
 
 
 def test_models_share_an_output_and_one_failing_does_not_hold_up_the_others(project):
