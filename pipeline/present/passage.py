@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from ...schemas.metrics import METRICS
 
 NOTHING = "-"
+# A longer list is cut short, so that its sentence stays about a line long.
+_MOST_NAMED = 6
 
 
 @dataclass
@@ -27,8 +29,17 @@ def signed(metric: str, value: float | None) -> str:
     if value is None or not math.isfinite(value):
         return NOTHING
     scale, digits = (100, 1) if METRICS[metric].percent else (1, 3)
-    return f"{round(scale * value, digits) + 0.0:+.{digits}f}"
+    # Adding 0.0 turns a negative zero into a plain one.
+    rounded = round(scale * value, digits) + 0.0
+    return f"{rounded:+.{digits}f}"
 
 
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def first_few(names: list[str]) -> str:
+    """Such as "a, b, c, d, e, f and 2 more"."""
+    named = ", ".join(names[:_MOST_NAMED])
+    more = len(names) - _MOST_NAMED
+    return f"{named} and {more} more" if more > 0 else named

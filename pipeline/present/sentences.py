@@ -10,7 +10,7 @@ from ..cube.cube import Cube
 from ..cube.timeline import Window
 from ..stats.causes import LOST_INPUT, VERDICTS
 from ..stats.estimates import SCORE_DRIFTS
-from ..stats.sample import CELLS, total
+from .slice_change import most_moved_stratum
 
 _STORIES = {
     "no_change": "Scores and outcomes are within chance of the baseline",
@@ -28,19 +28,18 @@ _STORIES = {
     "several": "The cause is mixed: no single change in prevalence, case mix or calibration reproduces it",
     LOST_INPUT: "The cause is unclear: the scores narrowed while prevalence held, as they do both when "
     "an input is lost and when the cases become more alike",
-    **{
-        f"no_{absent}": (
-            f"The cause is prevalence: the {present}' scores held. "
-            f"There are no {absent}, so theirs could not be checked"
-        )
-        for absent, present in (("negatives", "positives"), ("positives", "negatives"))
-    },
-    **{
-        f"no_{absent}_and_scores_moved": (
-            f"The cause is unclear: the {present}' scores moved, and there are no {absent} to check"
-        )
-        for absent, present in (("negatives", "positives"), ("positives", "negatives"))
-    },
+    "no_negatives": (
+        "The cause is prevalence: the positives' scores held. There are no negatives, so theirs could not be checked"
+    ),
+    "no_positives": (
+        "The cause is prevalence: the negatives' scores held. There are no positives, so theirs could not be checked"
+    ),
+    "no_negatives_and_scores_moved": (
+        "The cause is unclear: the positives' scores moved, and there are no negatives to check"
+    ),
+    "no_positives_and_scores_moved": (
+        "The cause is unclear: the negatives' scores moved, and there are no positives to check"
+    ),
 }
 _CANDIDATES = {
     "prevalence": "a change in prevalence",
@@ -59,8 +58,6 @@ _BEFORE_OUTCOMES = {
     ),
     "moved": "The scores moved; the cause will be known once outcomes are final",
 }
-# A stratum is named once its share has moved this far, beyond chance.
-_NOTABLE_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -87,52 +84,35 @@ def moved(metric: str, before: float, after: float) -> str:
 def gap_moved(metric: str, before: float, after: float, reference: str) -> str:
     """Such as "the gap in TPR to sex = M widened from -2.0 to -11.0 points"."""
     entry = METRICS[metric]
+    verb = "widened" if abs(after) > abs(before) else "narrowed"
     ends = f"{100 * before:+.1f} to {100 * after:+.1f} points" if entry.percent else f"{before:+.3g} to {after:+.3g}"
-    return (
-        f"the gap in {entry.label} to {reference} {'widened' if abs(after) > abs(before) else 'narrowed'} from {ends}"
-    )
+    return f"the gap in {entry.label} to {reference} {verb} from {ends}"
 
 
 def account_for(cube: Cube, row: int, window: Window, final: bool) -> Account:
     """Why one slice differs from its baseline in a window, naming the stratum that moved most."""
     comparison = Comparison(cube, [window], np.array([row]))
+    cause = detail = None
     if final:
-        cause, detail = VERDICTS[int(comparison.finding.verdict[0, 0])]
-        sentence = _STORIES.get(detail) or "The cause is unclear: {} and {} fit about equally".format(
-            *(_CANDIDATES[name] for name in detail.split(" or "))
-        )
+        cause, detail = VERDICTS[comparison.finding.verdict.item()]
+        sentence = _story(detail)
         if cube.unseen:
             sentence += ", among the cases whose outcome is seen"
     else:
-        known = np.array(cube.timeline.baseline_final and cube.unseen is None)
-        cause, detail = None, None
-        sentence = _BEFORE_OUTCOMES[SCORE_DRIFTS[int(comparison.estimates.score_drift(known)[0][0, 0])]]
-    return Account(cause, detail, " ".join(filter(None, [f"{sentence}.", _stratum_sentence(comparison)])))
-
-
-def _stratum_sentence(comparison: Comparison) -> str:
-    cube, best, sentence = comparison.cube, _NOTABLE_SHARE, ""
-    own = cube.settings.columns.attributes.get(cube.slices[comparison.rows[0]].attribute, ())
-    for strata in comparison.strata:
-        if strata.column in own or not strata.counted[0]:
-            continue
-        base, now = (total(side, tuple(CELLS))[0, 0] for side in (strata.base, strata.now))
-        before, after, pooled = base / base.sum(), now / now.sum(), (base + now) / (base + now).sum()
-        sure = (after - before) ** 2 > 16 * pooled * (1 - pooled) * (1 / base.sum() + 1 / now.sum())
-        # Of two strata that trade places, the one that grew is the news.
-        size = (
-            np.abs(after - before)
-            * np.where(after > before, 1.01, 1)
-            * sure
-            * ~(cube.gate.withholds_strata(base) | cube.gate.withholds_strata(now))
+        classes_known = np.array(cube.timeline.baseline_final and cube.unseen is None)
+        drift = comparison.estimates.score_drift(classes_known)[0]
+        sentence = _BEFORE_OUTCOMES[SCORE_DRIFTS[drift.item()]]
+    if stratum := most_moved_stratum(comparison):
+        verb = "grew" if stratum.after > stratum.before else "shrank"
+        sentence += (
+            f". Meanwhile {stratum.column} = {stratum.name} {verb} "
+            f"from {stratum.before:.0%} to {stratum.after:.0%} of cases"
         )
-        if size[k := int(size.argmax())] > best:
-            verb = "grew" if after[k] > before[k] else "shrank"
-            best, sentence = (
-                size[k],
-                (
-                    f"Meanwhile {strata.column} = {strata.names[k]} {verb} from "
-                    f"{before[k]:.0%} to {after[k]:.0%} of cases."
-                ),
-            )
-    return sentence
+    return Account(cause, detail, f"{sentence}.")
+
+
+def _story(detail: str) -> str:
+    if detail in _STORIES:
+        return _STORIES[detail]
+    one, other = detail.split(" or ")
+    return f"The cause is unclear: {_CANDIDATES[one]} and {_CANDIDATES[other]} fit about equally"

@@ -1,0 +1,156 @@
+"""The figures behind the sentences about one slice's change. Nothing here is worded."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...schemas.metrics import METRICS, RATES, WATCHED
+from ...schemas.names import Status
+from ..alert.chance import beyond_chance
+from ..cube.comparison import Comparison
+from ..cube.cube import Cube
+from ..cube.slices import Slice
+from ..cube.timeline import Span
+from ..stats import rates
+from ..stats.arrays import Array
+from ..stats.causes import VERDICTS
+from ..stats.intervals import difference
+from ..stats.sample import CELLS, total
+from ..tables.drift import baseline_status
+from ..tables.rows import TableRows
+
+# A stratum is named once its share has moved this far, beyond chance: a round figure, set by no study.
+_NOTABLE_SHARE = 0.05
+# Of two strata that trade places, the one that grew is the news. This only breaks that tie.
+_FAVOUR_GROWTH = 1.01
+# The index of the one slice and the one window of a comparison.
+_ONLY = (0, 0)
+
+
+class SliceChange:
+    """One slice's figures in the baseline and in a span, and the splits of their changes, as far as they are shown."""
+
+    def __init__(self, cube: Cube, row: int, span: Span) -> None:
+        self.cube = cube
+        self.row = row
+        self.span = span
+        self.name = str(cube.slices[row])
+        self.comparison = Comparison(cube, [span.outcomes], np.array([row]))
+
+        table_rows = TableRows(cube, [span])
+        self.score_status = self._status(table_rows, outcomes=False)
+        self.outcome_status = self._status(table_rows, outcomes=True)
+        self.final = self.outcome_status == Status.ok
+        self.pending = self.outcome_status == Status.pending
+
+        # Each pair is the baseline's and the span's.
+        confusions = self.comparison.base.confusion, self.comparison.now.confusion
+        self._rates = {name: [rates.rate(name, confusion)[_ONLY] for confusion in confusions] for name in RATES}
+        values = {name: [float(rate.value) for rate in pair] for name, pair in self._rates.items()}
+        auc_before, auc_after = self.comparison.auc()
+        values["auc"] = [auc_before.item(), auc_after.item()]
+        if cost := cube.settings.miss_cost:
+            values["expected_cost"] = [rates.cost_per_case(cost, confusion).item() for confusion in confusions]
+
+        self.values: dict[str, list[float]] = {}
+        for name, pair in values.items():
+            published = table_rows.metric_status(METRICS[name])[row].item() >= Status.partial
+            arrived = self.final or not METRICS[name].outcomes
+            if published and arrived and np.isfinite(pair).all():
+                self.values[name] = pair
+
+        all_outcomes_seen = self.final and not table_rows.observed_only.item()
+        self.splits = [
+            split
+            for split in self.comparison.splits(auc_after - auc_before)
+            if split.metric in self.values and (split.strata.counted.item() if split.strata else all_outcomes_seen)
+        ]
+
+    def _status(self, table_rows: TableRows, outcomes: bool) -> Status:
+        if not self.comparison.now.cases.any():
+            return Status.no_data
+        return Status(_both_statuses(table_rows, outcomes)[self.row])
+
+    @property
+    def can_estimate(self) -> bool:
+        """Whether outcomes are awaited, and the baseline has all of its own to estimate them from."""
+        baseline_known = baseline_status(self.cube, True)[self.row].item() == Status.ok
+        return self.pending and baseline_known and self.cube.unseen is None
+
+    def change(self, metric: str) -> float:
+        before, after = self.values[metric]
+        return after - before
+
+    def parts(self, metric: str, lens: str) -> dict[str, float]:
+        """Each factor's part of the change."""
+        return {
+            factor: part.value.item()
+            for split in self.splits
+            if split.metric == metric and split.lens == lens
+            for factor, part in split.parts.items()
+        }
+
+    def clearest(self) -> list[str]:
+        """The watched rates whose change is over half the width of its interval, the clearest first."""
+        clearness = {}
+        for name, (before, after) in self._rates.items():
+            if name in WATCHED and name in self.values:
+                change = difference(after, before)
+                half_width = (change.upper - change.lower) / 2
+                clearness[name] = float(abs(change.value) / half_width)
+        clear = [name for name in clearness if clearness[name] > 1]
+        return sorted(clear, key=clearness.__getitem__, reverse=True)
+
+
+def _both_statuses(table_rows: TableRows, outcomes: bool) -> Array:
+    """By slice: what applies first, of the one span's status and the baseline's."""
+    return np.minimum(table_rows.status(outcomes), baseline_status(table_rows.cube, outcomes)).squeeze(1)
+
+
+def changed_subgroups(cube: Cube, parent: int, span: Span) -> list[tuple[Slice, str, str]]:
+    """A total's subgroups that can be shown and are not stable, each with its cause and detail."""
+    slices = cube.slices
+    verdicts = Comparison(cube, [span.outcomes], slices.rows).finding.verdict.squeeze(1)
+    is_shown = _both_statuses(TableRows(cube, [span]), outcomes=True) == Status.ok
+    changed = []
+    for row in np.flatnonzero(is_shown & (slices.parent == parent) & ~slices.is_total):
+        cause, detail = VERDICTS[verdicts[row]]
+        if cause != "stable":
+            changed.append((slices[row], cause, detail))
+    return changed
+
+
+class MovedStratum(NamedTuple):
+    column: str
+    name: str
+    # Its shares of the slice's cases.
+    before: float
+    after: float
+
+
+def most_moved_stratum(comparison: Comparison) -> MovedStratum | None:
+    """For one slice and window: the stratum whose share moved furthest, of those that pass a two-proportion test."""
+    cube = comparison.cube
+    own_columns = cube.slices.columns.get(cube.slices[comparison.rows.item()].attribute, ())
+    found = None
+    furthest = _NOTABLE_SHARE
+    for strata in comparison.strata:
+        if strata.column in own_columns or not strata.counted.item():
+            continue
+        # By stratum.
+        base_cases = total(strata.base, tuple(CELLS))[_ONLY]
+        cases = total(strata.now, tuple(CELLS))[_ONLY]
+        before = base_cases / base_cases.sum()
+        after = cases / cases.sum()
+        pooled = (base_cases + cases) / (base_cases + cases).sum()
+        variance = pooled * (1 - pooled) * (1 / base_cases.sum() + 1 / cases.sum())
+        withheld = cube.gate.withholds_strata(base_cases) | cube.gate.withholds_strata(cases)
+        can_be_named = beyond_chance(after - before, variance) & ~withheld
+
+        distance = np.abs(after - before) * np.where(after > before, _FAVOUR_GROWTH, 1)
+        distance = np.where(can_be_named, distance, 0)
+        best = int(distance.argmax())
+        if distance[best] > furthest:
+            furthest = distance[best]
+            found = MovedStratum(strata.column, strata.names[best], before[best], after[best])
+    return found

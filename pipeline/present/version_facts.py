@@ -1,0 +1,87 @@
+"""What the summary picks from one version's published tables. Nothing here is worded."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from ...schemas.names import ALL, SPAN_LENGTHS
+from ..alert.kinds.standing_gap import CLEARLY_LOWER_AUC
+from ..cube.slices import Slice
+
+SHOWN_METRICS = ("prevalence", "selection_rate", "tpr", "fpr", "ppv", "auc")
+# Round figures, set by no study. A rate is poorly known with an interval wider than the first, and a span will
+# do with at most the second share of its rates poorly known.
+_WIDE_INTERVAL = 0.25
+_MOST_POORLY_KNOWN = 0.2
+# A gap is clear if its whole interval is beyond this, which is the alerts' default tolerance.
+_CLEAR_GAP = 0.02
+_SLICE = ["attribute", "subgroup"]
+
+
+def slice_of(row: Mapping[str, object]) -> Slice:
+    return Slice(str(row["attribute"]), str(row["subgroup"]))
+
+
+def slices_in(rows: pl.DataFrame) -> list[Slice]:
+    return [slice_of(row) for row in rows.select(_SLICE).iter_rows(named=True)]
+
+
+class VersionFacts:
+    def __init__(self, tables: Mapping[str, pl.DataFrame], model: str, version: str) -> None:
+        own = (pl.col("model") == model) & (pl.col("version") == version)
+        self.version = version
+        self._metrics = tables["metrics"].filter(own, pl.col("metric").is_in(SHOWN_METRICS))
+        self._gaps = tables["gaps"].filter(own, pl.col("metric").is_in(["tpr", "fpr", "auc"]))
+        self._detectable = tables["detectable"].filter(own)
+        self._standing_alerts = tables["alerts"].filter(own, kind="standing_gap")
+
+        coverage = tables["coverage"].filter(own)
+        with_data = coverage.filter(~pl.col("status").is_in(["invalid", "no_data"]), attribute=ALL)
+        final = with_data.filter(final=True)["period"].to_list()
+        # The periods whose outcomes are pending.
+        self.waiting = with_data.filter(final=False)["period"].to_list()
+        self.period = max(final or self.waiting or coverage["period"].to_list())
+        self.span = self._shortest_good_span()
+        # The rows of `metrics` and `gaps` for that period and span.
+        self.rates = self._metrics.filter(span=self.span, period=self.period)
+        self.tpr_gaps = self._gaps.filter(span=self.span, period=self.period, metric="tpr")
+
+    def _shortest_good_span(self) -> str:
+        """The shortest in which most slices' TPR and FPR are well known, or else the longest."""
+        rates = self._metrics.filter(pl.col("metric").is_in(["tpr", "fpr"]), period=self.period)
+        wide = (pl.col("upper") - pl.col("lower") > _WIDE_INTERVAL).fill_null(False)
+        poorly_known = pl.col("status").is_in(["too_few", "undefined"]) | wide
+        poor_share = dict(rates.group_by("span").agg(poorly_known.mean()).rows())
+        spans = [span for span in SPAN_LENGTHS if span in poor_share]
+        good = [span for span in spans if poor_share[span] <= _MOST_POORLY_KNOWN]
+        return good[0] if good else spans[-1]
+
+    def explained_gaps(self, metric: str, worse: int) -> pl.DataFrame:
+        """The baseline's clear gaps in a rate that are mostly from the risk profile, and have no alert.
+
+        `worse` is the sign of a gap that harms the subgroup. Beside the rate's counts and `auc_gap`, each row has
+        the `harm`, which is the gap's size, and the `extra` people who bear it, the most first.
+        """
+        baseline = self._gaps.filter(span="baseline")
+        counts = self._metrics.filter(span="baseline", metric=metric).select(*_SLICE, "numerator", "denominator")
+        auc = baseline.filter(metric="auc").select(*_SLICE, auc_gap="difference", auc_upper="upper")
+        harm = worse * pl.col("difference")
+        least_harm = pl.min_horizontal(worse * pl.col("lower"), worse * pl.col("upper"))
+        mostly_from_profile = worse * pl.col("from_risk_profile") > harm / 2
+        auc_holds = (pl.col("auc_gap") > -CLEARLY_LOWER_AUC) | (pl.col("auc_upper") > 0)
+        alerted = slices_in(self._standing_alerts)
+        explained = (
+            baseline.filter(least_harm > _CLEAR_GAP, mostly_from_profile, metric=metric)
+            .join(counts, on=_SLICE)
+            .join(auc, on=_SLICE)
+            .filter(auc_holds)
+            .with_columns(harm=harm, extra=harm * pl.col("denominator"))
+            .sort("extra", *_SLICE, descending=True)
+        )
+        return explained.filter(pl.Series([one not in alerted for one in slices_in(explained)], dtype=pl.Boolean))
+
+    def detectable_falls(self) -> tuple[str, pl.DataFrame]:
+        """TPR, or the selection rate where that has no baseline, and its rows of `detectable` for three periods."""
+        has_tpr = self._detectable.filter(metric="tpr")["baseline"].is_not_null().any()
+        metric = "tpr" if has_tpr else "selection_rate"
+        return metric, self._detectable.filter(metric=metric, span="last_3", status="ok")
