@@ -1,0 +1,53 @@
+"""What the summary picks from the tables, and how it says it."""
+
+import polars as pl
+import pytest
+from fairdrift.pipeline.present.summary import set_aside_lines, summarise
+from fairdrift.pipeline.simulate.world import Change, World
+
+from ..support import SEX, month, simulated
+
+WORLD = World(10_000, 8, groups=SEX)
+
+
+def summary_of(world=WORLD, **sections):
+    return summarise(simulated(world, **sections), "simulated")
+
+
+@pytest.mark.parametrize(("cases", "span"), [(10_000, "period"), (400, "last_3"), (100, "last_12")])
+def test_the_span_is_the_shortest_that_shows_the_rates_well(cases, span):
+    (version,) = summary_of(World(cases, 14, groups=SEX)).versions
+    assert (version.span, version.period) == (span, month(13))
+
+
+def test_the_rates_are_those_of_the_latest_final_periods_rows():
+    (version,) = summary_of(model={"outcome_horizon_days": 20}).versions
+    women = WORLD.period(6).filter(sex="F")
+    tpr = (women.filter(died=1)["risk"] > 0.3).mean()
+    table = {row[0]: dict(zip(version.rates.header, row, strict=True)) for row in version.rates.rows}
+    assert version.rates.title == "Rates for July 2023"
+    assert (table["sex = F"]["Cases"], table["sex = F"]["TPR"]) == (f"{women.height:,}", f"{tpr:.1%}")
+    assert table["sex = F"]["TPR gap"].endswith("*") and table["sex = M"]["TPR gap"] == "ref."
+    assert version.unassessed[0].startswith("Outcomes are pending for August 2023")
+
+
+def test_a_gap_that_risk_profiles_explain_is_told_as_people_missed():
+    positives = WORLD.frame().filter(pl.col("scored_at") < month(6), sex="F", died=1)
+    missed = (positives["risk"] <= 0.3).sum()
+    (line,) = summary_of(model={"flag_is": "benefit"}).versions[0].standing
+    assert f"still people missed: {missed:,} of {positives.height:,} positives" in line
+
+
+def test_open_and_resolved_alerts_are_listed_apart():
+    changes = [Change("scores_moved", 6, 8, {"race": "Black"}), Change("scores_moved", 12, where={"sex": "F"})]
+    opening, resolved, *_ = summary_of(World(10_000, 13, changes=changes)).passages()
+    assert opening.title == "simulated: 1 open alert"
+    assert "fairness, since January 2024" in opening.lines[1]
+    assert resolved.title == "Resolved" and "fairness, July 2023 to " in resolved.lines[0]
+
+
+def test_rows_set_aside_are_listed_by_rule_without_their_total():
+    assert set_aside_lines({"invalid_rows": 0}) == []
+    assert set_aside_lines({"invalid_rows": 1200, "score_missing": 1200}) == [
+        "Rows left out or noted: 1,200 score_missing."
+    ]
