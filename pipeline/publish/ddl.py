@@ -1,8 +1,8 @@
-"""Table definitions and comments from the data dictionary, in SQL that DuckDB and PostgreSQL share."""
+"""Definitions and comments from the data dictionary, in SQL that DuckDB and PostgreSQL share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from ...schemas.tables import TABLES
+from ...schemas.tables import TABLES, Column
 from ...sql import views
 from ..system.database import literal, quote
 
@@ -16,15 +16,31 @@ SQL_TYPES = {
 }
 
 
-def create_table(name: str, target: str) -> str:
-    columns = ", ".join(f"{quote(column.name)} {SQL_TYPES[column.type]}" for column in TABLES[name].columns)
-    return f"create table if not exists {target} ({columns})"
+def column_definition(column: Column) -> str:
+    return f"{quote(column.name)} {SQL_TYPES[column.type]}"
 
 
-def comments(target: Callable[[str], str]) -> Iterator[str]:
-    for name, table in TABLES.items():
-        yield f"comment on table {target(name)} is {literal(table.meaning)}"
-        for column in table.columns:
-            yield f"comment on column {target(name)}.{quote(column.name)} is {literal(column.meaning)}"
+def default_value(column: Column) -> str:
+    """What the column holds in rows that were written by a release without it."""
+    default = getattr(column, "default", None)
+    value = "null" if default is None else literal(default)
+    return f"cast({value} as {SQL_TYPES[column.type]})"
+
+
+def create_table(name: str) -> str:
+    columns = ", ".join(column_definition(column) for column in TABLES[name].columns)
+    return f"create table {quote(name)} ({columns})"
+
+
+def create_views() -> Iterator[str]:
     for name, view in views().items():
-        yield f"comment on view {target(name)} is {literal(view.grain)}"
+        yield f"create view {quote(name)} as {view.query}"
+
+
+def comments() -> Iterator[str]:
+    for name, table in TABLES.items():
+        yield f"comment on table {quote(name)} is {literal(table.meaning)}"
+        for column in table.columns:
+            yield f"comment on column {quote(name)}.{quote(column.name)} is {literal(column.meaning)}"
+    for name, view in views().items():
+        yield f"comment on view {quote(name)} is {literal(view.grain)}"

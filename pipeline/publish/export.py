@@ -11,8 +11,11 @@ from ...sql import views
 from ..system.atomic import replacing
 from ..system.database import quote
 from .output import DATABASE, locked, published
+from .postgres import export_postgres
 
+# Excel's limit, less the header.
 _SHEET_ROWS = 1_048_575
+_COLUMN_WIDTH = 16
 
 
 def export(settings: Settings, target: Export) -> str:
@@ -25,23 +28,26 @@ def export(settings: Settings, target: Export) -> str:
         names = list(TABLES) if target.format == "postgres" else [*views(), *TABLES]
         frames = {name: pl.DataFrame(connection.sql(f"from {quote(name)}")) for name in names}
         if target.format == "postgres":
-            from .postgres import export_postgres
-
             export_postgres(frames, target)
             return f"PostgreSQL schema {target.db_schema}"
-        folder = Path(target.path or output / "export")
-        folder.mkdir(parents=True, exist_ok=True)
-        if target.format == "excel":
-            with replacing(folder / "monitoring.xlsx") as draft:
-                _write_workbook(draft, frames)
-            return str(folder / "monitoring.xlsx")
-        for name, frame in frames.items():
-            with replacing(folder / f"{name}.{target.format}") as draft:
-                if target.format == "parquet":
-                    frame.write_parquet(draft)
-                else:
-                    _inert(frame).write_csv(draft, include_bom=True)
-        return str(folder)
+        return str(_write_files(Path(target.path or output / "export"), frames, target.format))
+
+
+def _write_files(folder: Path, frames: dict[str, pl.DataFrame], file_format: str) -> Path:
+    """Returns the workbook, or the folder that has a file for each frame."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if file_format == "excel":
+        workbook = folder / "monitoring.xlsx"
+        with replacing(workbook) as draft:
+            _write_workbook(draft, frames)
+        return workbook
+    for name, frame in frames.items():
+        with replacing(folder / f"{name}.{file_format}") as draft:
+            if file_format == "parquet":
+                frame.write_parquet(draft)
+            else:
+                _inert(frame).write_csv(draft, include_bom=True)
+    return folder
 
 
 def _inert(frame: pl.DataFrame) -> pl.DataFrame:
@@ -66,7 +72,7 @@ def _write_workbook(path: Path, frames: dict[str, pl.DataFrame]) -> None:
                 # The plain `write` would still take {=1+1} for an array formula.
                 sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
                 sheet.freeze_panes(1, 0)
-                sheet.set_column(0, frame.width - 1, 16)
+                sheet.set_column(0, frame.width - 1, _COLUMN_WIDTH)
                 sheet.write_row(0, 0, frame.columns, bold)
                 for row, values in enumerate(frame.slice(start, _SHEET_ROWS).iter_rows(), 1):
                     sheet.write_row(row, 0, values)

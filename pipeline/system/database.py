@@ -9,6 +9,12 @@ def connect(path: str = ":memory:", read_only: bool = False, **config: str) -> d
     return connection
 
 
+def is_lock_conflict(error: duckdb.Error) -> bool:
+    """Whether a file could not be opened because another connection holds it. Only the message says so."""
+    message = str(error).lower()
+    return "lock" in message or "conflict" in message
+
+
 def quote(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 

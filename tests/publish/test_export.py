@@ -2,13 +2,8 @@
 
 import csv
 import json
-import os
 import re
-import shutil
-import subprocess
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 
 import openpyxl
 import polars as pl
@@ -18,7 +13,7 @@ from fairdrift.pipeline.simulate.world import Change
 from fairdrift.schemas.tables import TABLES
 from fairdrift.sql import views
 
-from ..support import ROOT, SMALL, Project, command, free_port, month, need, one
+from ..support import ROOT, SMALL, Project, command, free_port, month, one
 
 NAMES = {"F": "=1+1", "M": "{=2+2}"}
 WORLD = replace(SMALL, cases=2000, changes=[Change("scores_moved", 4, where={"sex": "F"}, size=-1)])
@@ -81,29 +76,6 @@ def test_files_hold_the_tables_and_text_is_never_a_formula(ran):
     with (ran.output / "export" / "gap_trend.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     assert {row["subgroup"] for row in rows} == {"'=1+1"} and min(float(row["difference"] or 0) for row in rows) < 0
-
-
-@pytest.fixture(scope="module")
-def postgres():
-    found = shutil.which("initdb") or max(map(str, Path("/usr/lib/postgresql").glob("*/bin/initdb")), default=None)
-    need(found, "PostgreSQL is not installed.")
-    # PostgreSQL refuses to run as root.
-    user, port, control = (
-        "postgres" if os.geteuid() == 0 else None,
-        free_port(),
-        Path(found).resolve().with_name("pg_ctl"),
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def call(*arguments):
-            subprocess.run(arguments, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-        call(found, "--no-sync", "-A", "trust", "-U", "monitor", "-E", "UTF8", "data")
-        call(control, "-D", "data", "-o", f"-h 127.0.0.1 -p {port} -k '' -F", "-l", "log", "start")
-        yield f"postgresql://monitor@127.0.0.1:{port}/postgres"
-        call(control, "-D", "data", "-m", "immediate", "stop")
 
 
 def export(ran, url, monkeypatch):

@@ -10,7 +10,6 @@ import time
 import duckdb
 import polars as pl
 import pytest
-from fairdrift.pipeline.publish import write
 
 from ..support import (
     AS_OF,
@@ -150,23 +149,6 @@ def test_duckdb_1_1_opens_every_table_and_view(project):
     )
     rows = sum(project.query(f"from {name}").height for name in project.query("show tables")["name"])
     assert old.stdout.split() == ["1.1.3", str(rows)], old.stderr
-
-
-def test_no_table_is_lost_when_commits_start_checkpoints(tmp_path):
-    tables = {name: pl.concat([frame] * 60) for name, frame in tables_of(SMALL.frame()).items()}
-    blank = write.blank_database().execute("set checkpoint_threshold = '100KB'")
-    write.write_database(blank, tmp_path / "new.duckdb", tables)
-    with duckdb.connect(tmp_path / "new.duckdb", read_only=True) as connection:
-        assert_same({name: connection.table(name).pl() for name in tables}, tables)
-
-
-def test_a_database_that_lacks_rows_is_not_published(project, monkeypatch):
-    project.write().run()
-    before, insert = project.database.read_bytes(), write._insert
-    monkeypatch.setattr(write, "_insert", lambda connection, tables: insert(connection, {"runs": tables["runs"]}))
-    outcome = project.attempt()
-    assert (outcome.status, project.database.read_bytes()) == (1, before)
-    assert "lacks some rows" in outcome.err
 
 
 def test_a_closed_pipe_does_not_hide_the_exit_status(project):

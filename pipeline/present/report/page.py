@@ -38,7 +38,7 @@ _SCRIPTS = (
 )
 
 
-def chart_script() -> str:
+def _chart_script() -> str:
     """Found without importing plotly, of which only the script is used."""
     spec = find_spec("plotly")
     assert spec and spec.origin
@@ -47,13 +47,13 @@ def chart_script() -> str:
 
 def _model(summary: Summary, tables: Mapping[str, pl.DataFrame]) -> dict[str, Any]:
     mine = pl.col("model") == summary.model
-    baselines = (
-        tables["metrics"].filter(mine, span="baseline").unique("version").select("version", "first_period", "period")
-    )
+    metrics = tables["metrics"].filter(mine)
+    baselines = metrics.filter(span="baseline").unique("version").select("version", "first_period", "period")
     ends = {version: [first, last] for version, first, last in baselines.rows()}
-    periods = {*tables["coverage"].filter(mine)["period"], *(day for pair in ends.values() for day in pair)}
-    everyone = tables["metrics"].filter(mine, span="period", attribute=ALL, metric="selection_rate")
-    changes = everyone.drop_nulls("threshold").filter((pl.col("threshold").diff() != 0).over("version"))
+    periods = {*tables["coverage"].filter(mine)["period"], *baselines["first_period"], *baselines["period"]}
+    everyone = metrics.filter(span="period", attribute=ALL, metric="selection_rate")
+    threshold_moved = (pl.col("threshold").diff() != 0).over("version")
+    changes = everyone.drop_nulls("threshold").filter(threshold_moved)
     return {
         "name": summary.model,
         "thresholdChanges": changes.select("version", "period", "threshold").to_dicts(),
@@ -69,7 +69,7 @@ def _model(summary: Summary, tables: Mapping[str, pl.DataFrame]) -> dict[str, An
     }
 
 
-def write_report(path: Path, tables: Mapping[str, pl.DataFrame], summaries: list[Summary], plotly: str) -> None:
+def write_report(path: Path, tables: Mapping[str, pl.DataFrame], summaries: list[Summary]) -> None:
     shown = {name: tables[name].select(columns) for name, columns in _SHOWN.items()}
     shown["attribution"] = shown["attribution"].filter(pl.col("span") != "all").drop_nulls("contribution")
     shown["curves"] = shown["curves"].filter(pl.col("span").is_in(list(SPAN_LENGTHS)))
@@ -99,7 +99,7 @@ def write_report(path: Path, tables: Mapping[str, pl.DataFrame], summaries: list
         settings={s.model: json.dumps(json.loads(s.run["settings"]), indent=2, ensure_ascii=False) for s in summaries},
         # With no "<" in it, no name can end the script element.
         data=json.dumps(data, default=str).replace("<", "\\u003c"),
-        plotly=plotly,
+        plotly=_chart_script(),
         style=(_HERE / "page.css").read_text(encoding="utf-8"),
         script="\n".join((_HERE / name).read_text(encoding="utf-8") for name in _SCRIPTS),
     )

@@ -1,0 +1,30 @@
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from ..support import free_port, need
+
+
+@pytest.fixture(scope="package")
+def postgres():
+    found = shutil.which("initdb") or max(map(str, Path("/usr/lib/postgresql").glob("*/bin/initdb")), default=None)
+    need(found, "PostgreSQL is not installed.")
+    # PostgreSQL refuses to run as root.
+    user = "postgres" if os.geteuid() == 0 else None
+    port = free_port()
+    control = Path(found).resolve().with_name("pg_ctl")
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def call(*arguments):
+            subprocess.run(arguments, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        call(found, "--no-sync", "-A", "trust", "-U", "monitor", "-E", "UTF8", "data")
+        call(control, "-D", "data", "-o", f"-h 127.0.0.1 -p {port} -k '' -F", "-l", "log", "start")
+        yield f"postgresql://monitor@127.0.0.1:{port}/postgres"
+        call(control, "-D", "data", "-m", "immediate", "stop")
