@@ -7,11 +7,17 @@ import polars as pl
 
 from ...schemas.periods import Calendar
 from ...schemas.settings import BaselineSource, Settings, Source
-from . import values
-from .columns import Selection
+from .selection import Selection
+from .times import read_time
+from .values import read_number
 
 # A column with no more distinct numbers than this is taken as codes.
 _MOST_CODES = 20
+_BANDS = 5
+# A text column with a word among this many first values is categorical, and is not read to its end.
+_FIRST_VALUES = 100
+# Numbers are tallied to this many digits, which keeps the tally small and the edges readable.
+_DIGITS = 4
 Origins = Callable[[], Iterable[tuple[pl.LazyFrame, Source, str]]]
 
 
@@ -30,30 +36,37 @@ def baseline_edges(name: str, origins: Origins, settings: Settings) -> list[floa
         field = selection.find(name, "columns.case_mix")
         if field is None or not (field.is_text or field.dtype.is_numeric()):
             return []
-        selection.take("number", name, "columns.case_mix", partial(values.read_number, source=source))
+        selection.take("number", name, "columns.case_mix", partial(read_number, source=source))
         if field.is_text:
-            first = selection.frame().select(pl.col("number").drop_nulls().head(100)).collect()
+            first = selection.frame().select(pl.col("number").drop_nulls().head(_FIRST_VALUES)).collect()
             if first["number"].is_nan().any():
                 return []
         tallies.append(_baseline_numbers(selection, settings, field.is_text))
-    if not tallies or (tally := pl.concat(tallies).group_by("number").sum().sort("number")).is_empty():
+    if not tallies:
         return None
-    if tally.height <= _MOST_CODES or tally["number"].is_nan().any():
+    tally = pl.concat(tallies).group_by("number").sum().sort("number")
+    return None if tally.is_empty() else _quantile_edges(tally["number"], tally["len"])
+
+
+def _quantile_edges(numbers: pl.Series, cases: pl.Series) -> list[float]:
+    """From the distinct numbers in rising order, and the cases that have each."""
+    if numbers.len() <= _MOST_CODES or numbers.is_nan().any():
         return []
-    reached = tally["len"].cum_sum() / tally["len"].sum()
-    edges = {tally["number"][int((reached <= fifth / 5).sum())] for fifth in range(1, 5)}
-    return sorted(edges - {tally["number"][0]}) or [tally["number"][1]]
+    share_reached = cases.cum_sum() / cases.sum()
+    places = {int((share_reached <= band / _BANDS).sum()) for band in range(1, _BANDS)}
+    # An edge at the lowest number would have nobody under it.
+    return [numbers[place] for place in sorted(places - {0}) or [1]]
 
 
 def _baseline_numbers(selection: Selection, settings: Settings, from_text: bool) -> pl.DataFrame:
     days = settings.periods.baseline or next((v.baseline for v in settings.versions.values() if v.baseline), None)
     if days and not isinstance(selection.source, BaselineSource):
-        time = partial(values.read_time, source=selection.source, zone=settings.periods.timezone)
+        time = partial(read_time, source=selection.source, zone=settings.periods.timezone)
         selection.take("time", settings.columns.time, "columns.time", time)
         calendar = Calendar(settings.periods.length)
         inside = pl.col("time").cast(pl.Date).is_between(calendar.floor(days[0]), calendar.last_day(days[1]))
     else:
         inside = pl.lit(True)
     number = pl.col("number") if from_text else pl.col("number").fill_nan(None)
-    numbers = selection.frame().filter(inside).select(number.round_sig_figs(4)).drop_nulls()
+    numbers = selection.frame().filter(inside).select(number.round_sig_figs(_DIGITS)).drop_nulls()
     return numbers.group_by("number").agg(pl.len().cast(pl.Int64)).collect()

@@ -1,18 +1,22 @@
 """A unit's rows as a stream of batches, ready to be validated and counted."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 
 import polars as pl
 
 from ...schemas.settings import BaselineSource, Settings, Source
 from .cases import Cases
-from .columns import Bands, check_faults, clock_of, label_column, outcome_rows, scored_rows
+from .columns import Bands, clock_of, label_column, outcome_rows, scored_rows
+from .faults import Unchecked
 from .units import Raw, needs_ids
 
 # Large enough that the work on a batch outweighs its overhead, and small enough to keep memory flat.
 BATCH_ROWS = 400_000
+# What counting takes besides the day and the labels, where the settings ask for it.
+_COUNTED = ("score", "outcome", "version", "decision")
 
 
 class Batches:
@@ -24,14 +28,13 @@ class Batches:
     def __init__(
         self, scores: Raw, outcomes: Raw, source: Source, settings: Settings, bands: Bands, as_of: date
     ) -> None:
-        self._settings, self._scores, self._outcomes = settings, scores, outcomes
-        codings = {
-            label_column(settings, name): pl.Categorical(pl.Categories.random()) for name in settings.columns.labelled
-        }
-        self._frames = [
-            _coded(scored_rows(rows, source, origin, settings, bands), codings, len(scores) > 1)
-            for rows, origin in scores
-        ]
+        self._settings = settings
+        self._scores = scores
+        self._outcomes = outcomes
+        self._labels = [label_column(settings, name) for name in settings.columns.labelled]
+        codings = {label: pl.Categorical(pl.Categories.random()) for label in self._labels}
+        files = [scored_rows(rows, source, origin, settings, bands) for rows, origin in scores]
+        self._files = [_coded(file, codings, again=len(files) > 1) for file in files]
         # Whether rows are joined or chosen by their ids, which makes them depend on `as_of` in more than their days.
         self.by_id = needs_ids(settings) and not isinstance(source, BaselineSource)
         self._cases = Cases(settings, as_of)
@@ -46,26 +49,31 @@ class Batches:
         return self._cases.outcomes_until
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        if not self.by_id:
-            for frame in self._frames:
-                for batch in _with_day(frame).collect_batches(chunk_size=BATCH_ROWS, maintain_order=False):
-                    yield check_faults(batch)
-            return
-        settings, source = self._settings, self._settings.outcomes
-        clock = clock_of(self._scores[0][0], settings)
-        known = [outcome_rows(rows, source, origin, settings, clock) for rows, origin in self._outcomes if source]
-        for share in self._cases.batches(self._frames, known):
-            yield from _with_day(share.lazy()).collect().iter_slices(BATCH_ROWS)
+        return self._cases_by_id() if self.by_id else self._rows_as_they_come()
+
+    def _rows_as_they_come(self) -> Iterator[pl.DataFrame]:
+        for file in self._files:
+            rows = self._for_counting(file.rows, also=file.markers)
+            for batch in rows.collect_batches(chunk_size=BATCH_ROWS, maintain_order=False):
+                yield file.check(batch)
+
+    def _cases_by_id(self) -> Iterator[pl.DataFrame]:
+        known = []
+        if source := self._settings.outcomes:
+            first_file, _ = self._scores[0]
+            clock = clock_of(first_file, self._settings)
+            known = [outcome_rows(rows, source, origin, self._settings, clock) for rows, origin in self._outcomes]
+        for share in self._cases.batches(self._files, known):
+            yield from self._for_counting(share.lazy()).collect().iter_slices(BATCH_ROWS)
+
+    def _for_counting(self, rows: pl.LazyFrame, also: Sequence[str] = ()) -> pl.LazyFrame:
+        wanted = {*_COUNTED, *self._labels, *also}
+        present = [name for name in rows.collect_schema() if name in wanted]
+        return rows.select(*present, day=pl.col("time").cast(pl.Date))
 
 
-def _with_day(rows: pl.LazyFrame) -> pl.LazyFrame:
-    wanted = pl.col("^(score|outcome|version|decision|label .*|fault: (?s).*)$")
-    return rows.select(wanted, day=pl.col("time").cast(pl.Date))
-
-
-def _coded(rows: pl.LazyFrame, codings: dict[str, pl.Categorical], again: bool) -> pl.LazyFrame:
+def _coded(file: Unchecked, codings: dict[str, pl.Categorical], again: bool) -> Unchecked:
     """Labels as codes. Those that already are keep their own, unless files have to be coded `again` alike."""
-    schema = rows.collect_schema()
-    return rows.with_columns(
-        pl.col(label).cast(coding) for label, coding in codings.items() if again or schema[label] == pl.String
-    )
+    schema = file.rows.collect_schema()
+    coded = [pl.col(label).cast(coding) for label, coding in codings.items() if again or schema[label] == pl.String]
+    return replace(file, rows=file.rows.with_columns(coded))

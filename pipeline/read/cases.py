@@ -1,50 +1,34 @@
-"""From scored rows to cases: outcomes joined by id, and one score for each id.
+"""From scored rows to cases: outcomes joined by id, and one score for each id."""
 
-Rows are taken in shares by id, each in its own pass over the files. That bounds the
-memory without spilling ids to disk.
-"""
-
-import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta
-from itertools import pairwise
 
 import polars as pl
 
 from ...schemas.errors import InputError
 from ...schemas.rows import is_dated
 from ...schemas.settings import Outcomes, Settings
-from .columns import check_faults
-from .values import fold
+from .faults import Unchecked, concatenated
+from .repeats import one_each
+from .shares import loose_id, shares
 
+# The rows that are in memory at one time. Fewer would take more passes over the files.
 ROWS_PER_PASS = 4_000_000
-_SAMPLED_PER_PASS = 1000
-_id, _time, _event = pl.col("id"), pl.col("time"), pl.col("event")
+_id = pl.col("id")
+_time = pl.col("time")
+_event = pl.col("event")
 
 
-def _loosely(rows: pl.LazyFrame | pl.DataFrame) -> pl.Expr:
-    """An id without what spreadsheets and other systems tend to change in it."""
-    return _id.str.to_lowercase().str.strip_chars_start("0") if rows.collect_schema()["id"] == pl.String else _id
-
-
-def _shares(rows: pl.LazyFrame, known: pl.LazyFrame | None) -> list[pl.Expr]:
-    """Conditions that each id meets exactly one of, and that about `ROWS_PER_PASS` rows meet each."""
-    ids = [frame.select("id") for frame in (rows, known) if frame is not None]
-    passes = math.ceil(sum(frame.select(pl.len()).collect().item() for frame in ids) / ROWS_PER_PASS)
-    if passes <= 1:
-        return [pl.lit(True)]
-    if rows.collect_schema()["id"] == pl.String:
-        return [_loosely(rows).hash() % passes == number for number in range(passes)]
-    # Numbered ids tend to rise with time, and then a range of them lets the reader skip most of the files.
-    sample = pl.concat(ids).gather_every(max(1, ROWS_PER_PASS // _SAMPLED_PER_PASS)).collect()["id"].drop_nulls().sort()
-    edges = sample.gather_every(_SAMPLED_PER_PASS, _SAMPLED_PER_PASS).unique().sort().to_list()
-    edges = [pl.lit(edge, sample.dtype) for edge in edges]
-    if not edges:
-        return [pl.lit(True)]
-    inner = [(_id >= low) & (_id < high) for low, high in pairwise(edges)]
-    return [(_id < edges[0]) | _id.is_null(), *inner, _id >= edges[-1]]
+def _together(files: list[Unchecked], id_type: pl.DataType) -> Unchecked:
+    """The rows of files whose types may differ."""
+    types = {"id": id_type, "time": pl.Datetime("us"), "event": pl.Datetime("us")}
+    alike = []
+    for file in files:
+        cast = [pl.col(name).cast(types[name]) for name in file.rows.collect_schema() if name in types]
+        alike.append(replace(file, rows=file.rows.with_columns(cast)))
+    return concatenated(alike)
 
 
 @dataclass
@@ -57,30 +41,28 @@ class Cases:
     outcomes_until: date | None = None
     _matched: int = 0
 
-    def batches(self, scores: list[pl.LazyFrame], outcomes: list[pl.LazyFrame]) -> Iterator[pl.DataFrame]:
-        same_ids = len({frame.collect_schema()["id"] for frame in (*scores, *outcomes)}) == 1
-
-        def together(frames: list[pl.LazyFrame]) -> pl.LazyFrame:
-            typed = [
-                pl.col("^(time|event)$").cast(pl.Datetime("us")),
-                _id if same_ids else _id.cast(pl.String),
-            ]
-            return pl.concat([frame.with_columns(typed) for frame in frames], how="diagonal")
-
-        rows, source = together(scores), self.settings.outcomes
-        known = together(outcomes) if source else None
-        if source and known is not None and not source.label:
-            self.outcomes_until = self._feed_end(source, known)
-        for share in _shares(rows, known):
-            batch = check_faults(rows.filter(share).collect())
-            batch = batch.filter(((_time < self.as_of) | ~is_dated(_time.dt.date())).fill_null(True))
-            self.notes["id_missing"] += batch["id"].null_count()
-            if source and known is not None:
-                cases = self._joined(batch, check_faults(known.filter(share).collect()), source)
+    def batches(self, scores: list[Unchecked], outcomes: list[Unchecked]) -> Iterator[pl.DataFrame]:
+        id_types = {file.rows.collect_schema()["id"] for file in (*scores, *outcomes)}
+        id_type = id_types.pop() if len(id_types) == 1 else pl.String()
+        source = self.settings.outcomes
+        scored = _together(scores, id_type)
+        known = _together(outcomes, id_type) if source else None
+        if source and known and not source.label:
+            self.outcomes_until = self._feed_end(source, known.rows)
+        frames = [scored.rows, known.rows] if known else [scored.rows]
+        # A row with no real time stays, to be counted as invalid.
+        is_due = ((_time < self.as_of) | ~is_dated(_time.dt.date())).fill_null(True)
+        for share in shares(frames, ROWS_PER_PASS):
+            rows = scored.check(scored.rows.filter(share).collect()).filter(is_due)
+            self.notes["id_missing"] += rows["id"].null_count()
+            if source and known:
+                cases = self._joined(rows, known.check(known.rows.filter(share).collect()), source)
             else:
-                cases = self._one_each(batch)
-            # A case belongs to the period of its first score, which later scores cannot move.
-            yield cases.with_columns(time=pl.coalesce("^case_time$", "time"))
+                cases = self._one_each(rows)
+            if "case_time" in cases.columns:
+                # A case belongs to the period of its first score, which later scores cannot move.
+                cases = cases.with_columns(time=pl.coalesce("case_time", "time"))
+            yield cases
         if self.notes["outcome_unmatched"] and not self._matched:
             raise InputError(
                 "No id of the `[outcomes]` source is among the scored rows. Check `columns.id` and "
@@ -90,9 +72,8 @@ class Cases:
     def _feed_end(self, source: Outcomes, events: pl.LazyFrame) -> date:
         through = source.complete_through
         if through is None and source.event_time:
-            latest = (
-                events.select(_event.filter((_event < self.as_of) & is_dated(_event.dt.date())).max()).collect().item()
-            )
+            has_happened = (_event < self.as_of) & is_dated(_event.dt.date())
+            latest = events.select(_event.filter(has_happened).max()).collect().item()
             through = latest.date() if latest else date.min
         return min(self.as_of, through + timedelta(days=1)) if through else self.as_of
 
@@ -117,9 +98,9 @@ class Cases:
 
     @staticmethod
     def _refuse_near_matches(rows: pl.DataFrame, known: pl.DataFrame) -> None:
-        strays, spare = (
-            one.join(other, on="id", how="anti").select(_loosely(rows)) for one, other in ((known, rows), (rows, known))
-        )
+        loosely = loose_id(rows.schema["id"])
+        strays = known.join(rows, on="id", how="anti").select(loosely)
+        spare = rows.join(known, on="id", how="anti").select(loosely)
         if near := strays.join(spare, on="id", how="semi").height:
             raise InputError(
                 f"At least {near:,} ids of the `[outcomes]` source match scored rows only without their leading "
@@ -138,82 +119,37 @@ class Cases:
 
     def _with_events(self, rows: pl.DataFrame, events: pl.DataFrame, source: Outcomes) -> pl.DataFrame:
         horizon = timedelta(days=self.settings.model.outcome_horizon_days)
-        over = _time + horizon <= datetime.combine(self.outcomes_until or self.as_of, time())
-        negative = pl.when(over & _id.is_not_null()).then(0)
-        if not source.event_time:
-            positive = _id.is_in(events["id"].implode())
-            return self._one_each(rows).with_columns(
-                outcome=pl.when(positive).then(1).otherwise(negative).cast(pl.Int8)
-            )
-        # An event at midnight is one known only by its day: it may fall at any time in that day.
-        latest = pl.when(_event.dt.time() == time()).then(_event + timedelta(days=1, microseconds=-1)).otherwise(_event)
-        lead = timedelta(hours=source.min_lead_hours)
-        in_time = (latest >= _time + lead) if lead else (latest > _time)
-        if self.settings.repeats.keep not in (None, "all"):
-            first = events.group_by("id").agg(_event.min())
-            early = rows.join(first, on="id", how="left").filter(in_time.fill_null(True)).drop("event")
-            self.notes["scored_after_event"] += rows.height - early.height
-            rows = early
-        cases = self._one_each(rows).with_row_index("case")
-        found = (
-            cases.select("case", "id", "time")
-            .join(events, on="id")
-            .group_by("case")
-            .agg(
-                hit=(in_time & (_event <= _time + horizon)).any(),
-                early=(~in_time).any(),
-            )
-        )
+        known_until = datetime.combine(self.outcomes_until or self.as_of, time())
+        horizon_has_ended = _time + horizon <= known_until
+        without_event = pl.when(horizon_has_ended & _id.is_not_null()).then(0)
 
+        def outcome(has_event: pl.Expr) -> pl.Expr:
+            return pl.when(has_event).then(1).otherwise(without_event).cast(pl.Int8)
+
+        if not source.event_time:
+            return self._one_each(rows).with_columns(outcome=outcome(_id.is_in(events["id"].implode())))
+        after_score = _after_score(timedelta(hours=source.min_lead_hours))
+        if self.settings.repeats.keep not in (None, "all"):
+            first_events = events.group_by("id").agg(_event.min())
+            in_time = rows.join(first_events, on="id", how="left").filter(after_score.fill_null(True)).drop("event")
+            self.notes["scored_after_event"] += rows.height - in_time.height
+            rows = in_time
+        cases = self._one_each(rows).with_row_index("case")
+        pairs = cases.select("case", "id", "time").join(events, on="id")
+        within_horizon = after_score & (_event <= _time + horizon)
+        found = pairs.group_by("case").agg(hit=within_horizon.any(), early=(~after_score).any())
         self.notes["event_before_score"] += found.filter("early", ~pl.col("hit")).height
-        outcome = pl.when("hit").then(1).otherwise(negative).cast(pl.Int8)
-        return cases.join(found, on="case", how="left").with_columns(outcome=outcome)
+        return cases.join(found, on="case", how="left").with_columns(outcome=outcome(pl.col("hit")))
 
     def _one_each(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """The score that stands for each id and version. `case_time` is that of the id's first score."""
-        keep, key = self.settings.repeats.keep, [name for name in ("id", "version") if name in rows.columns]
-        if keep == "all" or (len(key) == 1 and rows["id"].drop_nulls().n_unique() == rows["id"].count()):
-            return rows
-        repeats = rows.select((pl.len().over(key) > 1) & _id.is_not_null()).to_series()
-        repeated = rows.filter(repeats)
-        if repeated.is_empty():
-            return rows
-        if keep is None:
-            raise InputError(
-                f"At least {repeated.height:,} rows share their `{self.settings.columns.id}` with another. Set "
-                '`repeats.keep` to "first", "last" or "highest", or to "all" if each row is a case.'
-            )
-        risk = self._risk()
-        order = {
-            "first": [(_time, False)],
-            "last": [(_time, True)],
-            "highest": [(risk, True), (_time, False)],
-        }[keep]
-        # Equal scores at one time are told apart by their labels, so that row order cannot show.
-        labels = [name for name in rows.columns if name.startswith(("label ", "decision", "eligible"))]
-        order = [(risk.is_null() | _time.is_null(), False), *order, (risk, True)]
-        order += [(pl.col(name).cast(pl.String), False) for name in labels]
-        shared = [_time.min().over(key).alias("case_time")]
-        if "outcome" in rows.columns:
-            shared.append(pl.col("outcome").max().over(key))
-        chosen = (
-            repeated.with_columns(shared)
-            .sort([by for by, _ in order], descending=[down for _, down in order], nulls_last=True)
-            .unique(key, keep="first")
-        )
-        self.notes["repeated_score"] += repeated.height - chosen.height
-        return pl.concat([rows.filter(~repeats), chosen], how="diagonal")
+        cases = one_each(rows, self.settings)
+        self.notes["repeated_score"] += rows.height - cases.height
+        return cases
 
-    def _risk(self) -> pl.Expr:
-        """The score turned so that higher is riskier; null where it is not a valid score."""
 
-        def risk(version: str | None) -> pl.Expr:
-            scoring, score = self.settings.scoring(version), pl.col("score")
-            valid = score.is_between(scoring.low, scoring.high) & ~score.is_in(self.settings.model.no_score)
-            return pl.when(valid).then(score * scoring.sign)
-
-        result = risk(None)
-        for version in self.settings.versions:
-            named = pl.col("version").cast(pl.String).str.strip_chars().str.to_lowercase()
-            result = pl.when(named.is_in([version.lower(), fold(version)])).then(risk(version)).otherwise(result)
-        return result
+def _after_score(lead: timedelta) -> pl.Expr:
+    """Whether the event can have followed the score, by at least the lead."""
+    # An event at midnight is one known only by its day: it may fall at any time in that day.
+    end_of_day = _event + timedelta(days=1, microseconds=-1)
+    latest = pl.when(_event.dt.time() == time()).then(end_of_day).otherwise(_event)
+    return latest >= _time + lead if lead else latest > _time

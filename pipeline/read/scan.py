@@ -6,22 +6,12 @@ from contextlib import contextmanager
 
 import duckdb
 import polars as pl
+import pyarrow as pa
 
-from ...schemas.errors import InputError, SourceUnavailableError
 from ...schemas.settings import Source
-from ..system.database import connect
-from .csv import RAGGED, scan_csv
-from .duckdb import open_database, scan_database
 from .files import File
 
-_REMEDIES = {
-    "parquet": "It may be cut short, still being written, or not Parquet.",
-    "csv": (
-        "Check that every row has the header's columns, closes its quotes and ends its line "
-        "alike, with no total under them, and set `encoding` if it is not UTF-8."
-    ),
-    "duckdb": "It may be damaged, or its view or query may fail on some row.",
-}
+_READERS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, pa.ArrowException, duckdb.Error, OSError)
 
 
 @contextmanager
@@ -31,28 +21,24 @@ def scan(file: File, source: Source, expected: Sequence[str] = (), among: int = 
     The readers' own messages can quote rows, so only the kind of their errors is passed on.
     A failure inside the block may come from any of the files that this one is open `among`.
     """
-    name, together = file.path, file.path if among == 1 else f"one of the files of {source.path}"
+    kind = file.kind
+    suspect = file.path
     try:
-        if file.kind == "parquet":
-            rows = pl.scan_parquet(file.path, glob=False, hive_partitioning=True)
+        with kind.scan(file.path, source, expected) as rows:
+            # A file that cannot be opened at all fails here, under its own name.
             rows.collect_schema()
-            name = together
+            if among > 1:
+                suspect = f"one of the files of {source.path}"
             yield rows
-        elif file.kind == "csv":
-            with connect() as connection:
-                rows = scan_csv(connection, file.path, source, expected).pl(lazy=True)
-                name = together
-                yield rows
-        else:
-            with open_database(file.path) as connection:
-                yield scan_database(connection, file.path, source, expected).pl(lazy=True)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, duckdb.Error, OSError) as error:
-        kind = InputError if file.kind == "csv" else SourceUnavailableError
-        raise kind(f"Cannot read {name}{what_failed(error)} {_REMEDIES[file.kind]}") from None
+    except _READERS_ERRORS as error:
+        raise kind.error(f"Cannot read {suspect}{what_failed(error, kind.safe_phrases)} {kind.remedy}") from None
 
 
-def what_failed(error: BaseException) -> str:
+def what_failed(error: BaseException, safe_phrases: Sequence[str] = ()) -> str:
     """The part of a reader's message that is safe to pass on."""
     if line := re.search(r"Error on Line: (\d+)", str(error)):
         return f" at line {line[1]}."
-    return f": {RAGGED}." if RAGGED in str(error) else f" ({type(error).__name__})."
+    for phrase in safe_phrases:
+        if phrase in str(error):
+            return f": {phrase}."
+    return f" ({type(error).__name__})."

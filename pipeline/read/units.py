@@ -59,9 +59,9 @@ def baseline_units(settings: Settings, files: list[File]) -> list[Unit]:
 
 @contextmanager
 def open_files(files: tuple[File, ...], source: Source | None, settings: Settings) -> Iterator[Raw]:
+    if source is None:
+        yield []
+        return
+    expected = expected_names(settings, source)
     with ExitStack() as stack:
-        yield [
-            (stack.enter_context(scan(file, source, expected_names(settings, source), len(files))), file.path)
-            for file in files
-            if source
-        ]
+        yield [(stack.enter_context(scan(file, source, expected, len(files))), file.path) for file in files]

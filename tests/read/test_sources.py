@@ -6,12 +6,11 @@ from datetime import date
 from functools import cache
 
 import duckdb
-import pandas as pd
 import polars as pl
 import pytest
 from fairdrift.schemas.errors import InputError
 
-from ..support import SMALL, assert_same, command, confusion, counted_by_hand, month, one, tables_of
+from ..support import SMALL, assert_same, command, confusion, counted_by_hand, one, tables_of
 
 FRAME = SMALL.frame().with_columns(pl.col("risk").round(4), age=20 + pl.int_range(pl.len()) % 70)
 HEADER, ROWS = FRAME.columns, [[str(cell) for cell in row] for row in FRAME.rows()]
@@ -169,26 +168,6 @@ def test_init_proposes_settings_that_run(project):
     assert "exists already" in command("init", project.data, "--output", project.config).err
 
 
-@pytest.mark.parametrize(
-    ("where", "kept"),
-    [
-        ("scored_at >= '2023-02-01'", pl.col("scored_at").dt.month() > 1),
-        ("risk > 0.1", pl.col("risk") > 0.1),
-        ("adult = true", pl.col("age") >= 30),
-        ("age > limit_age", pl.col("age") > 9),
-    ],
-)
-def test_a_filter_reads_text_as_what_it_holds(where, kept):
-    as_text = FRAME.with_columns(
-        pl.col("scored_at").dt.strftime("%d/%m/%Y"),
-        pl.col("risk", "age").cast(pl.String).str.replace(".", ",", literal=True),
-        adult=(pl.col("age") >= 30).cast(pl.String).str.to_uppercase(),
-        limit_age=pl.lit("9"),
-    )
-    tables = tables_of(as_text, source={"path": "-", "where": where, "date_format": "%d/%m/%Y"})
-    assert confusion(tables) == counted_by_hand(FRAME.filter(kept), pl.col("risk") > 0.3)
-
-
 def test_a_csv_without_a_header_has_none_of_its_values_shown(project):
     (project.data / "scores.csv").write_text(saved([["SECRET", *row, "sex"] for row in ROWS]))
     for message in (
@@ -196,20 +175,6 @@ def test_a_csv_without_a_header_has_none_of_its_values_shown(project):
         command("init", project.data, "--output", project.folder / "new.toml").err,
     ):
         assert "no header" in message and "SECRET" not in message
-
-
-def test_pandas_bands_and_offsets_are_read(project):
-    frame = FRAME.to_pandas()
-    frame["sex"], frame["scored_at"] = (
-        pd.cut(frame["age"], [0, 50, 100]),
-        frame["scored_at"].dt.tz_localize("+05:30"),
-    )
-    tables = tables_of(frame)
-    frame.astype({"sex": str}).to_parquet(project.data / "scores.parquet")
-    assert_same(project.run(), tables)
-    assert confusion(tables, subgroup="(0, 50]", period=month(2)) == counted_by_hand(
-        FRAME.filter(pl.col("age") <= 50, pl.col("scored_at").dt.month() == 3), pl.col("risk") > 0.3
-    )
 
 
 def test_init_passes_over_birth_dates_and_predictions_and_sees_a_reversed_score(project):

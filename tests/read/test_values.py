@@ -8,7 +8,8 @@ from functools import cache
 import duckdb
 import polars as pl
 import pytest
-from fairdrift.pipeline.read.values import Field, read_time
+from fairdrift.pipeline.read.field import Field
+from fairdrift.pipeline.read.times import read_time
 from fairdrift.pipeline.simulate.world import Change, World
 from fairdrift.schemas.errors import InputError
 from fairdrift.schemas.settings import Source

@@ -1,0 +1,103 @@
+"""A user's SQL condition on the rows of a file.
+
+A text column is read as what the condition sets it against, in the parts between `and` and `or` that name it:
+
+- against quoted text, it stays text, unless that text is a date or 'true' or 'false' and the column holds such;
+- against true or false, or by itself, it is yes or no;
+- otherwise it is the first of numbers, dates and yes or no that it holds, and failing those, text.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+
+import polars as pl
+
+from ...schemas.errors import InputError
+from ...schemas.settings import Source
+from .field import Field
+from .times import read_time
+from .values import read_number, read_yes_no
+
+# A column holds a type if more than this share of its first values can be read so: a few strays do not count.
+_NEARLY_ALL = 0.9
+_FIRST_VALUES = 1000
+# Quoted text, a quoted name, or a word.
+_TOKEN = re.compile(r"""'(?:[^']|'')*'|"[^"]*"|`[^`]*`|\w+""")
+_QUOTED_DATE = re.compile(r"'\d{4}-\d\d?-\d\d?([T ][^']*)?'")
+_BETWEEN_PARTS = ("and", "or", "when", "then", "else")
+
+
+def condition_on(
+    rows: pl.LazyFrame, sql: str, fields: dict[str, Field], source: Source, complaint: str
+) -> pl.Expr | None:
+    """None if it does not give true or false. `fields` are by their names in the SQL.
+
+    A row on which it fails raises the `complaint`.
+    """
+    columns = [
+        _compared_as(field, _tokens_beside(name, sql), rows, source).alias(name) for name, field in fields.items()
+    ]
+    named = pl.struct(columns)
+    evaluate = partial(_evaluate, sql, complaint)
+    null_row = pl.DataFrame(schema=rows.collect_schema()).clear(1)
+    try:
+        result_type = evaluate(null_row.select(named).to_series()).dtype
+    except InputError:
+        result_type = None
+    if result_type == pl.Boolean:
+        return named.map_batches(evaluate, pl.Boolean, is_elementwise=True)
+    # A file without rows cannot show what its columns hold, and has nothing to keep.
+    return pl.lit(False) if rows.head(1).collect().is_empty() else None
+
+
+def _evaluate(sql: str, complaint: str, rows: pl.Series) -> pl.Series:
+    """On a struct of the columns that the condition names. polars' own complaint would quote the rows."""
+    try:
+        result = pl.SQLContext(rows=rows.struct.unnest()).execute(f"select ({sql}) from rows", eager=True)
+    except pl.exceptions.PolarsError:
+        raise InputError(complaint) from None
+    return result.to_series().fill_null(False)
+
+
+def _tokens_beside(name: str, sql: str) -> list[str]:
+    """The other words and quoted texts in the parts of the condition that name the column."""
+    parts: list[list[str]] = [[]]
+    for token in _TOKEN.findall(sql):
+        if token.lower() in _BETWEEN_PARTS:
+            parts.append([])
+        else:
+            parts[-1].append(token.strip('"`'))
+    return [token for part in parts if name in part for token in part if token != name]
+
+
+def _compared_as(field: Field, beside: Sequence[str], rows: pl.LazyFrame, source: Source) -> pl.Expr:
+    if not field.is_text:
+        return field.values
+    number = read_number(field, source).values.fill_nan(None)
+    time = read_time(field, source, None).values
+    yes_no = read_yes_no(field).values.cast(pl.Boolean)
+    quoted = [token for token in beside if token.startswith("'")]
+    words = {token.lower() for token in beside} - {"not", "case"}
+
+    if quoted and all(_QUOTED_DATE.fullmatch(text) for text in quoted):
+        candidates = [time]
+    elif quoted and set(quoted) <= {"'true'", "'false'"}:
+        candidates = [yes_no]
+    elif quoted:
+        return field.raw
+    elif not words or words & {"true", "false"}:
+        candidates = [yes_no]
+    else:
+        candidates = [number, time, yes_no]
+
+    first = rows.filter(field.text.is_not_null()).head(_FIRST_VALUES)
+    readable = [candidate.is_not_null().alias(str(place)) for place, candidate in enumerate(candidates)]
+    sample = first.select(readable).collect()
+    if sample.is_empty() and len(candidates) > 1:
+        # Null throughout, and of no type, which can be compared with any.
+        return pl.repeat(None, pl.len())
+    for candidate, share in zip(candidates, sample.mean().row(0), strict=True):
+        if share is None or share > _NEARLY_ALL:
+            return candidate
+    return field.raw

@@ -1,0 +1,48 @@
+"""Values that cannot be read without a guess. They stop the run, with a count and never a quotation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from ...schemas.errors import InputError
+
+
+@dataclass(frozen=True)
+class Fault:
+    # The boolean column that is true in the rows that have it.
+    marker: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Unchecked:
+    """Rows that are yet to be read, and the faults to look for in each batch of them."""
+
+    rows: pl.LazyFrame
+    faults: tuple[Fault, ...]
+
+    @property
+    def markers(self) -> list[str]:
+        return [fault.marker for fault in self.faults]
+
+    def check(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """The batch without its markers, if they mark no row."""
+        problems = []
+        for fault in self.faults:
+            if rows := batch[fault.marker].sum():
+                problems.append(f"{fault.message} (At least {rows:,} rows.)")
+        if problems:
+            raise InputError("\n".join(problems))
+        return batch.drop(self.markers)
+
+
+def concatenated(files: Sequence[Unchecked]) -> Unchecked:
+    """Each file keeps markers of its own, since its messages name it."""
+    frames = []
+    faults = []
+    for number, file in enumerate(files):
+        renamed = {marker: f"{marker} in file {number}" for marker in file.markers}
+        frames.append(file.rows.rename(renamed))
+        faults += [replace(fault, marker=renamed[fault.marker]) for fault in file.faults]
+    return Unchecked(pl.concat(frames, how="diagonal"), tuple(faults))

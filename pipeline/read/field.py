@@ -1,0 +1,59 @@
+"""A column of a source, and what comes of reading it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+from .offsets import offset_of
+
+# Text that spells out that there is no value, in lower case.
+NOTHING = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n"]
+
+
+class WrongTypeError(Exception):
+    """The column's type cannot hold what it is meant to."""
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    values: pl.Expr
+    dtype: pl.DataType
+    # Of a column of instants: a zone's name, or an offset such as +05:30.
+    zone: str | None = None
+
+    @classmethod
+    def of(cls, schema: pl.Schema, name: str) -> "Field":
+        # By position, since polars reads some names as patterns.
+        values = pl.nth(schema.names().index(name))
+        dtype = schema[name]
+        if offset := offset_of(dtype):
+            return cls(name, values.ext.storage(), pl.Datetime(time_zone="UTC"), offset)
+        return cls(name, values, dtype, dtype.time_zone if isinstance(dtype, pl.Datetime) else None)
+
+    @property
+    def is_text(self) -> bool:
+        return self.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null)
+
+    @property
+    def text(self) -> pl.Expr:
+        """Trimmed, and null where it spells out that there is no value."""
+        text = self.raw.str.strip_chars()
+        return pl.when(~text.str.to_lowercase().is_in(NOTHING)).then(text)
+
+    @property
+    def raw(self) -> pl.Expr:
+        return self.values.cast(pl.String)
+
+    def only(self, rows: pl.Expr) -> "Field":
+        """Null in the other rows, which then cost next to nothing. For the few that a quick reading leaves."""
+        return Field(self.name, pl.when(rows).then(self.raw), pl.String())
+
+
+@dataclass(frozen=True)
+class Reading:
+    values: pl.Expr
+    # Given the values as read, the rows that would take a guess, which stop the run. Then what to tell the user.
+    unreadable: Callable[[pl.Expr], pl.Expr] | None = None
+    remedy: str = ""

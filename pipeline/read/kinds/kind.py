@@ -1,0 +1,36 @@
+"""What a kind of source declares about itself."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+import polars as pl
+
+from ....schemas.errors import InputError, SourceUnavailableError
+from ....schemas.settings import Source
+
+
+@dataclass(frozen=True)
+class Kind:
+    # What messages call it.
+    name: str
+    # In lower case, the usual one first.
+    endings: tuple[str, ...]
+    # Given a path, its source and the names of the columns that matter most: the rows, to read inside the block.
+    scan: Callable[[str, Source, Sequence[str]], AbstractContextManager[pl.LazyFrame]]
+    # What to tell the user when reading fails.
+    remedy: str
+    # Whether a folder or a glob takes in such files.
+    in_folder: bool
+    # Whether a file with the same size and times has the same rows, and so need not be read again.
+    stat_vouches: bool
+    # Endings that are too common to mean this kind in a folder, but do in a file that is named by itself.
+    endings_alone: tuple[str, ...] = ()
+    # Whether `scan` takes an s3:// address.
+    on_s3: bool = False
+    # Whether `table` and `query` apply.
+    has_tables: bool = False
+    # What a failure to read is raised as. A plain `InputError` is not tried again.
+    error: type[InputError] = SourceUnavailableError
+    # Phrases in the reader's errors that quote no row, and so can be passed on.
+    safe_phrases: tuple[str, ...] = ()
