@@ -22,8 +22,7 @@ def column_definition(column: Column) -> str:
 
 def default_value(column: Column) -> str:
     """What the column holds in rows that were written by a release without it."""
-    default = getattr(column, "default", None)
-    value = "null" if default is None else literal(default)
+    value = "null" if column.default is None else literal(column.default)
     return f"cast({value} as {SQL_TYPES[column.type]})"
 
 

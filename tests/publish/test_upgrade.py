@@ -7,7 +7,7 @@ made relative.
 
 import json
 import tarfile
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import duckdb
 import polars as pl
@@ -21,13 +21,7 @@ from polars.testing import assert_frame_equal
 
 from ..support import ROOT, Project, command
 
-
-@dataclass(frozen=True)
-class ColumnWithDefault(Column):
-    default: str | None = None
-
-
-WARD = ColumnWithDefault("ward", "text", "A new column with a default", default="(all)")
+WARD = Column("ward", "text", "A new column with a default", default="(all)")
 BEDS = Column("beds", "integer", "A new column without one")
 
 
@@ -43,7 +37,7 @@ def grown(monkeypatch):
     """This release, with a new table, and new columns in the middle of a table and at the start of a view."""
     model, *others = TABLES["detectable"].columns
     monkeypatch.setitem(TABLES, "detectable", replace(TABLES["detectable"], columns=(model, WARD, BEDS, *others)))
-    monkeypatch.setitem(TABLES, "wards", Table("A new table.", (MODEL, WARD)))
+    monkeypatch.setitem(TABLES, "wards", Table("A new table.", key=("model", "ward"), columns=(MODEL, WARD)))
     fleet = views()["fleet"]
     monkeypatch.setitem(views(), "fleet", View(fleet.grain, f"select 7 as floors, * from ({fleet.query}) as fleet"))
 
