@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 import polars as pl
 from fairdrift.pipeline.cube.figures import measure
+from fairdrift.pipeline.cube.slices import Slice
 from fairdrift.pipeline.cube.timeline import Windows
 from fairdrift.pipeline.simulate.world import World
 from fairdrift.pipeline.stats.arrays import Array, allow_nan
@@ -48,11 +49,30 @@ def true_from_model(profile: str, scores: str) -> dict[str, float]:
 
     def rates(cut: float) -> Array:
         flagged = z > cut
-        tp, fp = risk[flagged].sum(), (1 - risk[flagged]).sum()
-        return np.array([tp / risk.sum(), fp / (1 - risk).sum(), tp / flagged.sum(), (1 - risk[~flagged]).mean()])
+        tpr = risk[flagged].sum() / risk.sum()
+        fpr = (1 - risk[flagged]).sum() / (1 - risk).sum()
+        ppv = risk[flagged].mean()
+        npv = (1 - risk[~flagged]).mean()
+        return np.array([tpr, fpr, ppv, npv])
 
     cut = brentq(lambda value: SCORES[scores](np.array(value)) - logit(THRESHOLD), -10, 10)
     return dict(zip(ADJUSTED, rates(cut) - rates(logit(THRESHOLD)), strict=True))
+
+
+def draw_cases(profile: str, scores: str, cases: int, world: World, seed: int) -> pl.DataFrame:
+    """In each of the world's weeks, so many cases of the reference `a` and of the subgroup `b`."""
+    rng = np.random.default_rng([seed, cases])
+    n = cases * world.periods
+    draw_reference, draw_subgroup = PROFILES[profile]
+    reference = draw_reference(rng, n)
+    subgroup = draw_subgroup(rng, n)
+    days = np.datetime64(world.start) + np.timedelta64(7, "D") * np.repeat(np.arange(world.periods), cases)
+
+    def group(name: str, truth: Array, scored: Array) -> pl.DataFrame:
+        died = rng.random(n) < expit(truth)
+        return pl.DataFrame({"scored_at": days, "risk": expit(scored), "died": died}).with_columns(group=pl.lit(name))
+
+    return pl.concat([group("a", reference, reference), group("b", subgroup, SCORES[scores](subgroup))])
 
 
 def trial(
@@ -64,24 +84,17 @@ def trial(
     estimators: tuple[str, ...] = ESTIMATORS,
 ) -> pl.DataFrame:
     """One row for each replicate, estimator and rate. Each replicate is a week of one data set."""
-    rng, n = np.random.default_rng([seed, cases]), cases * replicates
     world = World(periods=replicates, start=date(2001, 1, 1), length="week", groups={"group": {}})
-    truth = [draw(rng, n) for draw in PROFILES[profile]]
-    days = np.datetime64(world.start) + np.timedelta64(7, "D") * np.repeat(np.arange(replicates), cases)
-    frame = pl.concat(
-        pl.DataFrame({"scored_at": days, "risk": expit(scored), "died": rng.random(n) < expit(z)}).with_columns(
-            group=pl.lit(name)
-        )
-        for name, z, scored in (("a", truth[0], truth[0]), ("b", truth[1], SCORES[scores](truth[1])))
-    )
-    wanted, parts = true_from_model(profile, scores), []
+    frame = draw_cases(profile, scores, cases, world, seed)
+    wanted = true_from_model(profile, scores)
+    parts = []
     for estimator in estimators:
         settings = settings_for(world, 6, THRESHOLD, reference={"group": "a"}, adjustment={"estimator": estimator})
         cube = counted(world, settings, frame).cubes[0]
         with allow_nan():
             figures = measure(cube, Windows(span for span in cube.timeline.spans if span.span == "period"))
         for name, figure in figures.from_model.items():
-            own = figure[2]
+            own = figure[cube.slices.index(Slice("group", "b"))]
             columns = {
                 "error": own.value - wanted[name],
                 "covered": (own.lower <= wanted[name]) & (wanted[name] <= own.upper),
@@ -99,55 +112,48 @@ def trial(
     return pl.concat(parts)
 
 
+def mean_of(rows: pl.DataFrame, column: str, **labels: object) -> float:
+    return rows.filter(**labels).select(pl.col(column).mean()).item()
+
+
+def print_bias(large: pl.DataFrame) -> None:
+    rows = []
+    for profile, scores in product(PROFILES, SCORES):
+        tpr = large.filter(profile=profile, scores=scores, metric="tpr")
+        errors = [f"{mean_of(tpr, 'error', estimator=name):+.3f}" for name in ESTIMATORS]
+        rows.append([profile, scores, f"{mean_of(tpr, 'truth', metric='tpr'):.3f}", *errors])
+    error_labels = [f"Mean error, `{name}`" for name in ESTIMATORS]
+    print_table(["Subgroup's profile", "Its scores", "True `from_model`", *error_labels], rows)
+
+
+def print_coverage(results: pl.DataFrame) -> None:
+    by_size = {f"{cases:,}": results.filter(cases=cases) for cases in SIZES} | {"All": results}
+    rows = []
+    for label, trials in by_size.items():
+        refused = 1 - mean_of(trials, "given", estimator="threshold_risk")
+        given = trials.filter("given")
+        coverage = [mean_of(given, "covered", metric=name, estimator="threshold_risk") for name in ADJUSTED]
+        coverage.append(mean_of(given, "covered", metric="tpr", estimator="density_ratio"))
+        rows.append([label, f"{refused:.0%}", *(f"{share:.1%}" for share in coverage)])
+    coverage_labels = [f"Coverage, {name.upper()}" for name in ADJUSTED]
+    print_table(["Cases in each group", "Refused", *coverage_labels, "Coverage, TPR by `density_ratio`"], rows)
+
+
+def print_largest_bias(large: pl.DataFrame) -> None:
+    ours = large.filter(estimator="threshold_risk")
+    bias = ours.group_by("metric", "profile", "scores").agg(pl.col("error").mean().abs())
+    largest = bias.group_by("metric").agg(pl.col("error").max()).sort("metric")
+    listed = ", ".join(f"{name.upper()} {error:.3f}" for name, error in largest.rows())
+    print(f"Largest mean error of the default: {listed}")
+
+
 def main() -> None:
-    results = pl.concat(
-        in_parallel(trial, [(*pair, *size) for pair in product(PROFILES, SCORES) for size in SIZES.items()])
-    )
-    given = results.filter("given")
-    large = given.filter(cases=max(SIZES))
-
-    def of(rows: pl.DataFrame, column: str, **labels: object) -> float:
-        return rows.filter(**labels).select(pl.col(column).mean()).item()
-
-    print_table(
-        [
-            "Subgroup's profile",
-            "Its scores",
-            "True `from_model`",
-            *(f"Mean error, `{name}`" for name in ESTIMATORS),
-        ],
-        (
-            [p, s, f"{of(large, 'truth', profile=p, scores=s, metric='tpr'):.3f}"]
-            + [f"{of(large, 'error', profile=p, scores=s, metric='tpr', estimator=name):+.3f}" for name in ESTIMATORS]
-            for p, s in product(PROFILES, SCORES)
-        ),
-    )
-    ours = {"estimator": ESTIMATORS[0]}
-    print_table(
-        [
-            "Cases in each group",
-            "Refused",
-            *(f"Coverage, {name.upper()}" for name in ADJUSTED),
-            "Coverage, TPR by `density_ratio`",
-        ],
-        (
-            [f"{size['cases']:,}" if size else "All", f"{1 - of(results, 'given', **ours, **size):.0%}"]
-            + [f"{of(given, 'covered', metric=name, **ours, **size):.1%}" for name in ADJUSTED]
-            + [f"{of(given, 'covered', metric='tpr', estimator=ESTIMATORS[1], **size):.1%}"]
-            for size in (*({"cases": cases} for cases in SIZES), {})
-        ),
-    )
-    worst = (
-        large.filter(**ours)
-        .group_by("metric", "profile", "scores")
-        .agg(pl.col("error").mean().abs())
-        .group_by("metric")
-        .agg(pl.col("error").max())
-    )
-    print(
-        "Largest mean error of the default:",
-        ", ".join(f"{name.upper()} {error:.3f}" for name, error in worst.sort("metric").rows()),
-    )
+    settings = [(*pair, *size) for pair in product(PROFILES, SCORES) for size in SIZES.items()]
+    results = pl.concat(in_parallel(trial, settings))
+    large = results.filter("given", cases=max(SIZES))
+    print_bias(large)
+    print_coverage(results)
+    print_largest_bias(large)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """How often the cause is right, and how good the estimates are: `python -m benchmarks.studies.causes`."""
 
 from collections import Counter
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -29,31 +28,45 @@ SCENARIOS: dict[str, tuple[dict[Story, float], str]] = {
     "other negatives, and scores move": ({"negatives": 0.5, "scores_moved": -0.5}, "mixed"),
     "an input is lost": ({"lost_input": 0.5}, "unclear"),
 }
-SINGLE = list(SCENARIOS)[:6]
+LOST = "an input is lost"
+DOUBLE = [name for name, (stories, _) in SCENARIOS.items() if len(stories) == 2]
+# No change, and the five single changes that have a cause of their own.
+SINGLE = [name for name in SCENARIOS if name not in (*DOUBLE, LOST)]
+# The scenarios in which each assumption of the estimates holds.
+HOLDS = {
+    "same_calibration": ("no change", "risk profile moves"),
+    "same_classes": ("no change", "more ordinary negatives"),
+}
+# The threshold lies this many standard deviations above the mean log-odds.
+THRESHOLD_Z = 0.75
 # Shapes and spreads of log-odds. The method's constants were chosen on the first, and on no other here.
 FAMILIAR: list[tuple[Shape, float]] = [("normal", 1.2)]
 UNFAMILIAR: list[tuple[Shape, float]] = [("skewed", 1.0), ("two_humped", 1.35), ("normal", 1.6)]
 
 
+def scaled(story: Story, size: float, scale: float) -> float:
+    """A negative `scale` turns the shifts round. Cases can only be added, and the lost input stays as it is."""
+    if story == "lost_input":
+        return size
+    if story in ("prevalence", "negatives"):
+        return size * abs(scale)
+    return size * scale
+
+
 def compare(cases: int, prevalence: float, shape: Shape, spread: float, scale: float, seed: int) -> Comparison:
-    """One baseline, then one period of each scenario. A negative `scale` turns the shifts round."""
+    """One baseline, then one period of each scenario."""
     changes = [
-        Change(
-            story,
-            period,
-            period + 1,
-            size=size
-            if story == "lost_input"
-            else size * (abs(scale) if story in ("prevalence", "negatives") else scale),
-        )
+        Change(story, period, period + 1, size=scaled(story, size, scale))
         for period, (stories, _) in enumerate(SCENARIOS.values(), BASELINE)
         for story, size in stories.items()
     ]
     mean = mean_for(prevalence, shape, spread)
-    world = World(cases, BASELINE + len(SCENARIOS), mean=mean, spread=spread, shape=shape, groups={}, seed=seed)
-    world = replace(world, changes=changes)
-    cube = counted(world, settings_for(world, BASELINE, round(float(expit(mean + 0.75 * spread)), 3))).cubes[0]
-    return Comparison(cube, [(period,) for period in range(BASELINE, world.periods)], np.array([0]))
+    periods = BASELINE + len(SCENARIOS)
+    world = World(cases, periods, mean=mean, spread=spread, shape=shape, groups={}, changes=changes, seed=seed)
+    threshold = round(float(expit(mean + THRESHOLD_Z * spread)), 3)
+    cube = counted(world, settings_for(world, BASELINE, threshold)).cubes[0]
+    windows = [(period,) for period in range(BASELINE, periods)]
+    return Comparison(cube, windows, np.array([cube.slices.whole]))
 
 
 @allow_nan()
@@ -86,22 +99,60 @@ def study(
     return in_parallel(causes, [(*setting, 1000 + seed) for seed, setting in enumerate(grid)])
 
 
-def scores(results: list[dict[str, str]]) -> list[str]:
-    def share(names: list[str], wrong: bool = False) -> float:
-        pairs = [(result[name], SCENARIOS[name][1]) for result in results for name in names]
-        return float(
-            np.mean([found not in (right, "unclear", "stable") if wrong else found == right for found, right in pairs])
-        )
+def share_right(results: list[dict[str, str]], names: list[str]) -> float:
+    return float(np.mean([result[name] == SCENARIOS[name][1] for result in results for name in names]))
 
-    lost = np.mean([result["an input is lost"] == "case_mix" for result in results])
-    figures = (
-        share(SINGLE),
-        min(share([name]) for name in SINGLE),
-        share(SINGLE, True),
-        share(list(SCENARIOS)[6:8]),
-        lost,
-    )
-    return [str(len(results)), *(f"{figure:.1%}" for figure in figures)]
+
+def share_wrong(results: list[dict[str, str]], names: list[str]) -> float:
+    """`unclear` and `stable` are never wrong."""
+    wrong = [result[name] not in (SCENARIOS[name][1], "unclear", "stable") for result in results for name in names]
+    return float(np.mean(wrong))
+
+
+def print_accuracy(studies: dict[str, list[dict[str, str]]]) -> None:
+    header = [
+        "Setting",
+        "Runs",
+        "Right",
+        "Worst story",
+        "Wrong cause",
+        "Two changes called `mixed`",
+        "Lost input called `case_mix`",
+    ]
+    rows = []
+    for setting, results in studies.items():
+        shares = (
+            share_right(results, SINGLE),
+            min(share_right(results, [name]) for name in SINGLE),
+            share_wrong(results, SINGLE),
+            share_right(results, DOUBLE),
+            np.mean([result[LOST] == "case_mix" for result in results]),
+        )
+        rows.append([setting, len(results), *(f"{share:.1%}" for share in shares)])
+    print_table(header, rows)
+
+
+def print_causes_given(results: list[dict[str, str]]) -> None:
+    rows = []
+    for name in SCENARIOS:
+        given = Counter(result[name] for result in results)
+        rows.append([name, *(f"{given[cause] / len(results):.0%}" for cause in CAUSES)])
+    print_table(["Truth", *(f"`{cause}`" for cause in CAUSES)], rows)
+
+
+def print_estimate_errors() -> None:
+    grid = product([0.05, 0.2, 0.4], FAMILIAR + UNFAMILIAR, range(3))
+    settings = [(50_000, prevalence, *shape, 1, seed) for seed, (prevalence, shape, _) in enumerate(grid)]
+    # By [assumption, metric, scenario].
+    mean_errors = np.abs(in_parallel(estimate_errors, settings)).mean(0)
+    rows = []
+    for (assumption, holds_in), errors in zip(HOLDS.items(), mean_errors, strict=True):
+        for name in SINGLE:
+            by_metric = errors[:, list(SCENARIOS).index(name)]
+            holds = "yes" if name in holds_in else "no"
+            rows.append([f"`{assumption}`", name, holds, *(f"{error:.3f}" for error in by_metric)])
+    labels = ["Prevalence" if name == "prevalence" else name.upper() for name in ESTIMATED]
+    print_table(["Assumption", "Truth", "Holds", *labels], rows)
 
 
 def main() -> None:
@@ -115,48 +166,10 @@ def main() -> None:
         "5,000 cases, changes half as large": study([5000], [0.2], FAMILIAR + UNFAMILIAR, [0.5], 40),
         "300 and 1,000 cases": study([300, 1000], [0.2], FAMILIAR + UNFAMILIAR, [1], 30),
     }
-    header = [
-        "Setting",
-        "Runs",
-        "Right",
-        "Worst story",
-        "Wrong cause",
-        "Two changes called `mixed`",
-        "Lost input called `case_mix`",
-    ]
-    print_table(header, ([name, *scores(results)] for name, results in studies.items()))
-    pooled = [result for results in list(studies.values())[:2] for result in results]
-    tallies = {name: Counter(result[name] for result in pooled) for name in SCENARIOS}
-    print_table(
-        ["Truth", *(f"`{cause}`" for cause in CAUSES)],
-        ([name, *(f"{tally[c] / len(pooled):.0%}" for c in CAUSES)] for name, tally in tallies.items()),
-    )
-    grid = product([0.05, 0.2, 0.4], FAMILIAR + UNFAMILIAR, range(3))
-    errors = np.array(
-        in_parallel(estimate_errors, [(50_000, p, *shape, 1, seed) for seed, (p, shape, _) in enumerate(grid)])
-    )
-    holds = {
-        "same_calibration": ("no change", "risk profile moves"),
-        "same_classes": ("no change", "more ordinary negatives"),
-    }
-    print_table(
-        [
-            "Assumption",
-            "Truth",
-            "Holds",
-            *(name.upper() if len(name) == 3 else name.title() for name in ESTIMATED),
-        ],
-        (
-            [
-                f"`{assumption}`",
-                name,
-                "yes" if name in true else "no",
-                *(f"{error:.3f}" for error in np.abs(errors[:, a, :, s]).mean(0)),
-            ]
-            for a, (assumption, true) in enumerate(holds.items())
-            for s, name in enumerate(SINGLE)
-        ),
-    )
+    print_accuracy(studies)
+    familiar, unfamiliar, *_ = studies.values()
+    print_causes_given(familiar + unfamiliar)
+    print_estimate_errors()
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ GROUPS: Groups = {
     "race": {"White": (0.56, 0), "Black": (0.2, 0.1), "Hispanic": (0.14, 0), "Asian": (0.06, -0.1), "Other": (0.04, 0)},
     "insurance": {"Medicare": (0.4, 0.2), "Private": (0.3, -0.2), "Medicaid": (0.2, 0), "Uninsured": (0.1, 0)},
 }  # fmt: skip
+# What a change's `size` is if none is given. See `Change` for the units.
 _USUAL_SIZE = {
     "prevalence": 0.8,
     "risk_profile": -0.5,
@@ -31,6 +32,20 @@ _USUAL_SIZE = {
     "scores_moved": -0.5,
     "lost_input": 0.5,
 }
+# The stories in which further cases arrive. In the others, the ordinary cases change.
+_ARRIVALS = ("prevalence", "negatives", "positives")
+_SITES = ("hospital", "clinic", "screening", "hospice")
+# Ordinary cases come from the first two sites, this share of them from the second.
+_CLINIC_SHARE = 0.35
+# A different sort of case: its site, and its scores' mean and spread in the world's standard deviations.
+_NEW_SITE = {"negatives": "screening", "positives": "hospice"}
+_NEW_MEAN = {"negatives": -1.6, "positives": 2}
+_NEW_SPREAD = 0.6
+# Cases drawn for each ordinary negative that is wanted, which is enough up to a prevalence of about 75%.
+_DRAWS_PER_NEGATIVE = 4
+
+# Columns by case: `truth` and `scored` log-odds, the case's `own` part of them, `site`, `died` and each group.
+_Cases = dict[str, Array]
 
 
 @dataclass(frozen=True)
@@ -46,11 +61,15 @@ class Change:
     stop: int = 10**6
     where: Mapping[str, str] = field(default_factory=dict)
     size: float | None = None
+    # The periods that it takes to reach its full size.
     ramp: int = 1
 
     def size_in(self, period: int) -> float:
-        full = _USUAL_SIZE[self.story] if self.size is None else self.size
-        return full * min(1, (period - self.start + 1) / self.ramp) if self.start <= period < self.stop else 0
+        if not self.start <= period < self.stop:
+            return 0
+        full_size = _USUAL_SIZE[self.story] if self.size is None else self.size
+        progress = min(1, (period - self.start + 1) / self.ramp)
+        return full_size * progress
 
 
 @dataclass(frozen=True)
@@ -61,6 +80,7 @@ class World:
     periods: int = 12
     start: date = date(2023, 1, 1)
     length: str = "month"
+    # Of the log-odds of risk, before each subgroup's shift.
     mean: float = -1.75
     spread: float = 1.2
     shape: Shape = "normal"
@@ -78,6 +98,7 @@ class World:
         return (self.period(number) for number in range(self.periods))
 
     def period(self, number: int) -> pl.DataFrame:
+        """Each period has a random stream of its own, so that it is the same whichever others are drawn."""
         rng = np.random.default_rng([self.seed, number])
         mean = self.mean + rng.normal(0, self.wobble)
         shifts = {
@@ -87,70 +108,83 @@ class World:
         changes = [(change, size) for change in self.changes if (size := change.size_in(number))]
         cases = self._draw(rng, self.cases, mean, shifts)
         for change, size in changes:
-            inside = self._inside(cases, change)
-            if change.story in ("risk_profile", "outcomes_moved"):
-                cases["truth"] = cases["truth"] + size * inside
-            if change.story in ("risk_profile", "scores_moved"):
-                cases["scored"] = cases["scored"] + size * inside
-            if change.story == "lost_input":
-                # Given the whole, what one of two independent inputs contributes.
-                part = size * cases["own"] + rng.normal(0, self.spread * (size * (1 - size)) ** 0.5, inside.size)
-                cases["scored"] = cases["scored"] - part * inside
+            if change.story not in _ARRIVALS:
+                cases = self._changed(rng, cases, change, size)
         cases["died"] = rng.random(self.cases) < expit(cases["truth"])
         for change, size in changes:
-            if change.story in ("prevalence", "negatives", "positives"):
+            if change.story in _ARRIVALS:
                 extra = self._arrivals(rng, change, size, mean, shifts)
                 cases = {name: np.concatenate([cases[name], extra[name]]) for name in cases}
         return self._rows(rng, cases, number)
 
-    def _draw(self, rng: np.random.Generator, n: int, mean: float, shifts: dict[str, Array]) -> dict[str, Array]:
-        cases: dict[str, Array] = {"own": self.spread * standard_draw(rng, self.shape, n)}
+    def _draw(self, rng: np.random.Generator, n: int, mean: float, shifts: dict[str, Array]) -> _Cases:
+        """Ordinary cases, scored by their true log-odds, and without outcomes yet."""
+        cases: _Cases = {"own": self.spread * standard_draw(rng, self.shape, n)}
         truth = mean + cases["own"]
         for name, levels in self.groups.items():
-            shares = np.cumsum([share for share, _ in levels.values()])
-            cases[f"group {name}"] = np.searchsorted(shares / shares[-1], rng.random(n))
-            truth = truth + shifts[name][cases[f"group {name}"]]
-        return cases | {"truth": truth, "scored": truth, "site": (rng.random(n) < 0.35).astype(np.int64)}
+            reached = np.cumsum([share for share, _ in levels.values()])
+            subgroup = np.searchsorted(reached / reached[-1], rng.random(n))
+            cases[f"group {name}"] = subgroup
+            truth = truth + shifts[name][subgroup]
+        site = (rng.random(n) < _CLINIC_SHARE).astype(np.int64)
+        return cases | {"truth": truth, "scored": truth, "site": site}
 
-    def _inside(self, cases: dict[str, Array], change: Change) -> Array:
+    def _inside(self, cases: _Cases, change: Change) -> Array:
         inside = np.ones(cases["own"].size, bool)
         for name, value in change.where.items():
             inside &= cases[f"group {name}"] == list(self.groups[name]).index(value)
         return inside
 
+    def _changed(self, rng: np.random.Generator, cases: _Cases, change: Change, size: float) -> _Cases:
+        """The same cases, with their true or their scored log-odds moved, or both."""
+        inside = self._inside(cases, change)
+        truth = cases["truth"]
+        scored = cases["scored"]
+        if change.story in ("risk_profile", "outcomes_moved"):
+            truth = truth + size * inside
+        if change.story in ("risk_profile", "scores_moved"):
+            scored = scored + size * inside
+        if change.story == "lost_input":
+            # What one of two independent normal inputs contributes, given their sum.
+            deviation = self.spread * (size * (1 - size)) ** 0.5
+            lost = size * cases["own"] + rng.normal(0, deviation, inside.size)
+            scored = scored - lost * inside
+        return cases | {"truth": truth, "scored": scored}
+
     def _arrivals(
         self, rng: np.random.Generator, change: Change, size: float, mean: float, shifts: dict[str, Array]
-    ) -> dict[str, Array]:
+    ) -> _Cases:
         """Further cases of one class: ordinary negatives, or a different sort from a new site."""
         wanted = round(self.cases * size)
-        pool = self._draw(rng, wanted * (4 if change.story == "prevalence" else 1), mean, shifts)
-        n = pool["own"].size
-        keep = self._inside(pool, change)
         if change.story == "prevalence":
-            keep &= rng.random(n) >= expit(pool["truth"])
-            keep &= np.cumsum(keep) <= self._inside(pool, change).sum() / 4
+            drawn = wanted * _DRAWS_PER_NEGATIVE
+            pool = self._draw(rng, drawn, mean, shifts)
+            inside = self._inside(pool, change)
+            negative = inside & (rng.random(drawn) >= expit(pool["truth"]))
+            keep = negative & (np.cumsum(negative) <= inside.sum() / _DRAWS_PER_NEGATIVE)
         else:
-            centre = self.mean + self.spread * (-1.6 if change.story == "negatives" else 2)
-            pool["scored"] = rng.normal(centre, 0.6 * self.spread, n)
-            pool["site"] = np.full(n, 2 if change.story == "negatives" else 3)
-        pool["died"] = np.full(n, change.story == "positives")
+            pool = self._draw(rng, wanted, mean, shifts)
+            keep = self._inside(pool, change)
+            centre = self.mean + self.spread * _NEW_MEAN[change.story]
+            pool["scored"] = rng.normal(centre, _NEW_SPREAD * self.spread, wanted)
+            pool["site"] = np.full(wanted, _SITES.index(_NEW_SITE[change.story]))
+        pool["died"] = np.full(keep.size, change.story == "positives")
         return {name: values[keep] for name, values in pool.items()}
 
-    def _rows(self, rng: np.random.Generator, cases: dict[str, Array], number: int) -> pl.DataFrame:
+    def _rows(self, rng: np.random.Generator, cases: _Cases, number: int) -> pl.DataFrame:
         calendar = Calendar(self.length)
         index = calendar.index(self.start) + number
-        first, end = (np.datetime64(calendar.start(i), "us") for i in (index, index + 1))
-        n = cases["own"].size
-        seconds = rng.integers(0, (end - first) // np.timedelta64(1, "s"), n)
+        first = np.datetime64(calendar.start(index), "us")
+        end = np.datetime64(calendar.start(index + 1), "us")
+        seconds = rng.integers(0, (end - first) // np.timedelta64(1, "s"), cases["own"].size)
+        groups = {name: pl.Series(list(levels)).gather(cases[f"group {name}"]) for name, levels in self.groups.items()}
         return pl.DataFrame(
             {
                 "scored_at": first + seconds.astype("timedelta64[s]"),
                 "risk": expit(cases["scored"]),
                 "died": cases["died"].astype(np.int8),
-                **{
-                    name: pl.Series(list(levels)).gather(cases[f"group {name}"]) for name, levels in self.groups.items()
-                },
-                "site": pl.Series(["hospital", "clinic", "screening", "hospice"]).gather(cases["site"]),
+                **groups,
+                "site": pl.Series(_SITES).gather(cases["site"]),
             }
         ).sort("scored_at")
 
@@ -158,7 +192,17 @@ class World:
 def standard_draw(rng: np.random.Generator, shape: Shape, n: int) -> Array:
     """Values with mean 0 and standard deviation 1."""
     if shape == "skewed":
-        return (logit(rng.beta(2, 8, n)) + 1.5929) / 0.8821
+        # The log-odds of a Beta(2, 8) risk, and their mean and standard deviation.
+        log_odds = logit(rng.beta(2, 8, n))
+        mean = -1.5929
+        deviation = 0.8821
+        return (log_odds - mean) / deviation
     if shape == "two_humped":
-        return (rng.normal(0, 0.6, n) + 2.6 * ((rng.random(n) < 0.3) - 0.3)) / 1.334
+        upper_share = 0.3
+        distance = 2.6
+        within_hump = rng.normal(0, 0.6, n)
+        in_upper_hump = rng.random(n) < upper_share
+        # The root of 0.6^2 + distance^2 * upper_share * (1 - upper_share).
+        deviation = 1.334
+        return (within_hump + distance * (in_upper_hump - upper_share)) / deviation
     return rng.standard_normal(n)
