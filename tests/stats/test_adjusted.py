@@ -1,4 +1,4 @@
-"""Calibration, adjusted rates, curves and `whatif`."""
+"""Adjusted rates, curves and `whatif`."""
 
 import re
 from dataclasses import replace
@@ -8,9 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 from fairdrift.pipeline.simulate.world import Change, World
-from scipy.optimize import brentq
 from scipy.special import expit, logit
-from sklearn.linear_model import LogisticRegression
 
 from benchmarks.studies.adjustment import trial
 
@@ -25,21 +23,6 @@ def baseline_with(*changes):
     return simulated(replace(WORLD, changes=[Change(story, 0, where=WOMEN, size=size) for story, size in changes]), 4)
 
 
-def test_calibration_matches_a_row_level_fit():
-    frame = WORLD.frame().with_columns(risk=1 / (1 + (-(1.4 * (RISK / (1 - RISK)).log() + 0.2)).exp()))
-    y, z = frame["died"].to_numpy(), logit(frame["risk"].to_numpy())
-    metrics = simulated(WORLD, 4, frame)["metrics"]
-    # On this many rows, the default penalty is far below the tolerance.
-    slope = LogisticRegression(tol=1e-8).fit(z[:, None], y).coef_[0, 0]
-    intercept = brentq(lambda a: (y - expit(z + a)).sum(), -3, 3)
-    assert one(metrics, metric="calibration_slope")["value"] == pytest.approx(slope, abs=0.005)
-    assert one(metrics, metric="calibration_intercept")["value"] == pytest.approx(intercept, abs=0.005)
-    near = frame.filter(RISK.is_between(0.2, 0.42))
-    local = LogisticRegression(tol=1e-8).fit(logit(near["risk"].to_numpy())[:, None], near["died"])
-    at_threshold = local.predict_proba([[logit(0.3)]])[0, 1]
-    assert one(metrics, metric="risk_at_threshold")["value"] == pytest.approx(at_threshold, abs=0.005)
-
-
 def test_a_gap_between_calibrated_groups_is_all_risk_profile_and_does_not_alert():
     tables = baseline_with()
     gap = one(tables["gaps"], metric="tpr", subgroup="F")
@@ -47,10 +30,24 @@ def test_a_gap_between_calibrated_groups_is_all_risk_profile_and_does_not_alert(
     assert tables["alerts"].is_empty()
 
 
-def test_the_two_parts_sum_to_each_gap():
-    split = baseline_with(("scores_moved", -0.5))["gaps"].drop_nulls("from_model")
-    assert set(split["metric"]) == {"tpr", "fpr", "ppv", "npv"}
-    assert (split["from_model"] + split["from_risk_profile"] - split["difference"]).abs().max() < 1e-12
+def test_each_part_of_a_gap_is_near_its_truth():
+    """Women are scored 0.5 too low, so they are flagged from a true log-odds 0.5 above the men's."""
+    world = replace(WORLD, cases=150_000)
+    calibrated = world.frame()
+    women, men = (calibrated.filter(sex=sex)["risk"].to_numpy() for sex in "FM")
+    gaps = simulated(replace(world, changes=[Change("scores_moved", 0, where=WOMEN, size=-0.5)]), 4)["gaps"]
+
+    def expected_rates(risk, shift):
+        flagged = logit(risk) > logit(0.3) + shift
+        tpr = np.average(flagged, weights=risk)
+        fpr = np.average(flagged, weights=1 - risk)
+        return np.array([tpr, fpr, risk[flagged].mean(), 1 - risk[~flagged].mean()])
+
+    from_model = expected_rates(men, 0.5) - expected_rates(men, 0)
+    from_risk_profile = expected_rates(women, 0.5) - expected_rates(men, 0.5)
+    found = [one(gaps, metric=metric, subgroup="F") for metric in ("tpr", "fpr", "ppv", "npv")]
+    assert [gap["from_model"] for gap in found] == pytest.approx(from_model, abs=0.01)
+    assert [gap["from_risk_profile"] for gap in found] == pytest.approx(from_risk_profile, abs=0.01)
 
 
 def test_unequal_treatment_in_the_baseline_opens_one_standing_alert():

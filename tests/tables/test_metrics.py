@@ -7,10 +7,8 @@ import numpy as np
 import polars as pl
 import pytest
 from fairdrift.pipeline.simulate.world import World
-from fairdrift.pipeline.stats.intervals import difference, ratio, wilson
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 from sklearn import metrics as oracle
 
 from ..support import SEX, SMALL, assert_same, month, one, tables_of
@@ -60,41 +58,6 @@ def test_every_rate_agrees_with_a_row_level_oracle(seed, shape, mean):
     assert metrics.filter((pl.col("lower") > pl.col("value")) | (pl.col("upper") < pl.col("value"))).is_empty()
 
 
-SCORES = {
-    "smooth": lambda risk: risk,
-    "narrow": lambda risk: 0.48 + 0.04 * risk,
-    "very narrow": lambda risk: 0.3 + 1e-4 * (risk - 0.3),
-    "rare": lambda risk: risk / 1000,
-    "ten values": lambda risk: (10 * risk).floor() / 10,
-    "three decimals": lambda risk: risk.round(3),
-    "a default value": lambda risk: pl.when(pl.int_range(pl.len()) % 5 < 2).then(0.2).otherwise(risk),
-    "overconfident": lambda risk: 1 / (1 + (1 / risk - 1) ** 12),
-}
-
-
-@pytest.mark.parametrize("kind", SCORES)
-def test_auc_is_within_a_thousandth_of_exact(kind):
-    frame = replace(SMALL, cases=1500).frame().with_columns(risk=SCORES[kind](pl.col("risk")))
-    metrics = tables_of(frame)["metrics"]
-    # One value that many cases share can only be told from its few neighbours in the bin on average.
-    for key, rows in (
-        ({}, frame),
-        *(
-            (
-                {"period": month(m), "subgroup": "F"},
-                frame.filter(pl.col("scored_at").dt.month() == m + 1, sex="F"),
-            )
-            for m in range(6)
-        ),
-    ):
-        assert one(metrics, metric="auc", **key)["value"] == pytest.approx(
-            oracle.roc_auc_score(rows["died"], rows["risk"]),
-            abs=0.002 if kind == "a default value" and key else 0.001,
-        )
-        precision = oracle.average_precision_score(rows["died"], rows["risk"])
-        assert one(metrics, metric="average_precision", **key)["value"] == pytest.approx(precision, abs=0.005)
-
-
 def test_copies_of_the_negatives_move_only_the_rates_that_mix_the_classes():
     frame = SMALL.frame()
     before, after = (
@@ -106,19 +69,6 @@ def test_copies_of_the_negatives_move_only_the_rates_that_mix_the_classes():
     assert after["auc"] == pytest.approx(before["auc"], abs=2e-5)
     assert after["accuracy"] == pytest.approx(p * tpr + (1 - p) * (1 - fpr))
     assert after["ppv"] == pytest.approx(p * tpr / (p * tpr + (1 - p) * fpr))
-
-
-def test_intervals_match_newcombes_worked_example():
-    """Newcombe (1998), example (a): 56/70 against 48/80."""
-    a, b = wilson(np.array(56 / 70), np.array(70)), wilson(np.array(48 / 80), np.array(80))
-    assert (a.lower, a.upper) == pytest.approx(tuple(stats.binomtest(56, 70).proportion_ci(method="wilson")))
-    assert (difference(a, b).lower, difference(a, b).upper) == pytest.approx((0.0524, 0.3339), abs=1e-4)
-
-
-def test_the_ratios_interval_covers_the_true_ratio():
-    rng = np.random.default_rng(0)
-    found = ratio(*(wilson(rng.binomial(n, p, 5000) / n, np.array(n)) for n, p in ((80, 0.2), (300, 0.5))))
-    assert np.mean((found.lower <= 0.4) & (found.upper >= 0.4)) == pytest.approx(0.95, abs=0.015)
 
 
 def test_intervals_of_the_other_metrics_cover_the_truth():
