@@ -202,7 +202,8 @@ def _fitted(
         log_odds += offset
     chance = expit(log_odds)
     expected = trials * chance
-    variance = 1 - chance
+    # In place, since these are the largest arrays of a fit.
+    variance = np.subtract(1, chance, out=chance)
     variance *= expected
     return log_odds, expected, variance
 
@@ -213,11 +214,11 @@ def _information(model: _Design, variance: Array, rows: _Rows) -> Array:
 
 
 def _furthest_move(log_odds: Array, moves: Array, trials: Array) -> Array:
-    """By row: the longest of the moves in log-odds, by [row, bin], that could do harm."""
+    """By row: the longest of the moves in log-odds, by [row, bin], that could do harm. It overwrites `moves`."""
     matters = trials > _NEGLIGIBLE_TRIALS
     matters &= (log_odds < _SATURATED) | (moves < 0)
     matters &= (log_odds > -_SATURATED) | (moves > 0)
-    distance = np.abs(moves)
+    distance = np.abs(moves, out=moves)
     distance *= matters
     return distance.max(1)
 
