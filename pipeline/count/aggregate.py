@@ -7,6 +7,7 @@ of each tally are then taken of those combinations.
 import math
 import operator
 from collections.abc import Iterable
+from typing import Any
 
 import polars as pl
 
@@ -43,65 +44,87 @@ def _flagged(scoring: Scoring) -> pl.Expr:
     return flagged
 
 
-def _labels(settings: Settings) -> list[str]:
-    return [label_column(settings, name) for name in settings.columns.labelled]
-
-
 def case_combinations(
     rows: pl.DataFrame, period: pl.Expr, settings: Settings, scoring: Scoring, level: int
 ) -> pl.DataFrame:
     """Valid scored rows, grouped by period, every label, outcome, flag, thresholds passed and score bin."""
-    passes = [_passes(scoring, threshold).cast(pl.UInt16) for threshold in scoring.thresholds]
-    strictest = pl.Series([-math.inf, *(scoring.sign * threshold for threshold in scoring.thresholds)])
+    counter = pl.UInt8 if len(scoring.thresholds) < 2**8 else pl.UInt32
+    passes = [_passes(scoring, threshold).cast(counter) for threshold in scoring.thresholds]
     score_unit, square_unit = grid.sum_units(scoring)
     keys = {
-        "period": period,
         "outcome": pl.col("outcome").fill_null(UNKNOWN),
         "flagged": _flagged(scoring),
-        "thresholds_passed": pl.sum_horizontal(passes) if passes else pl.lit(0, pl.UInt16),
-        "bin": grid.bin_of(_score, scoring, level),
+        "thresholds_passed": pl.sum_horizontal(passes) if passes else pl.lit(0, pl.UInt8),
+        "bin": grid.bin_of(_score, scoring, level).cast(grid.narrowest_bin(level)),
     }
     sums = {
-        "cases": pl.len().cast(pl.Int64),
-        "score_sum": (_score * (1 / score_unit)).cast(pl.Int64).sum(),
-        "square_sum": (_score * _score * (1 / square_unit)).cast(pl.Int64).sum(),
+        "score_sum": (_score * (1 / score_unit)).cast(pl.Int64),
+        "square_sum": (_score * _score * (1 / square_unit)).cast(pl.Int64),
     }
-    combinations = rows.lazy().with_columns(**keys).group_by(*_labels(settings), *keys).agg(**sums).collect()
+    combinations = _combinations(rows, period, settings, keys, sums)
+    strictest = pl.Series([-math.inf, *(scoring.sign * threshold for threshold in scoring.thresholds)])
     return combinations.with_columns(
-        strictest_passed=strictest.gather(combinations["thresholds_passed"]), level=pl.lit(level, pl.Int8), **_WEIGHTS
+        strictest_passed=strictest.gather(combinations["thresholds_passed"]),
+        level=pl.lit(level, pl.Int8),
+        bin=pl.col("bin").cast(pl.Int32),
     )
 
 
 def unscored_combinations(rows: pl.DataFrame, period: pl.Expr, settings: Settings) -> pl.DataFrame:
-    combinations = rows.group_by(*_labels(settings), period=period).agg(cases=pl.len().cast(pl.Int64))
-    return combinations.with_columns(**_WEIGHTS)
+    return _combinations(rows, period, settings, {}, {})
 
 
-def with_tidy_labels(combinations: pl.DataFrame, settings: Settings) -> pl.DataFrame:
-    """Labels as they are shown, in the categories that all counts share."""
-    tidied = []
-    for name, label in zip(settings.columns.labelled, _labels(settings), strict=True):
-        found = combinations[label].unique()
-        if found.len() > _SPELLINGS_ALLOWED * MAX_SUBGROUPS:
-            raise too_many_subgroups(name)
-        shown = [MISSING if fold(text or "") in ("", "nan") else tidy(text) for text in found]
-        codes = pl.col(label).to_physical()
-        tidied.append(codes.replace_strict(found.to_physical(), pl.Series(shown, dtype=pl.Categorical)))
-    return combinations.with_columns(tidied)
+def _combinations(
+    rows: pl.DataFrame, period: pl.Expr, settings: Settings, keys: dict[str, pl.Expr], sums: dict[str, pl.Expr]
+) -> pl.DataFrame:
+    """polars groups much faster by narrow keys, so labels go in as small codes, and a lone period not at all."""
+    labels = {name: rows[label_column(settings, name)] for name in settings.columns.labelled}
+    codes = {label.name: pl.lit(label.to_physical().shrink_dtype()) for label in labels.values()}
+    one_period = period.meta.is_literal()
+    keys = codes | keys | ({} if one_period else {"period": period})
+    totals = [pl.len().cast(pl.Int64).alias("cases"), *(pl.col(name).sum() for name in sums)]
+    found = _summed(rows.lazy().with_columns(**keys, **sums), list(keys), *totals).collect()
+    shown = [_shown(name, found[label.name], label.dtype) for name, label in labels.items()]
+    return found.with_columns(*shown, period=period if one_period else "period", **_WEIGHTS)
+
+
+def _shown(name: str, codes: pl.Series, dtype: Any) -> pl.Series:
+    """A label column's codes as tidy text, in the categories that all counts share."""
+    found = codes.unique()
+    if found.len() > _SPELLINGS_ALLOWED * MAX_SUBGROUPS:
+        raise too_many_subgroups(name)
+    texts = ["" if code is None else dtype.categories[code] for code in found]
+    shown = [MISSING if fold(text) in ("", "nan") else tidy(text) for text in texts]
+    return codes.replace_strict(found, pl.Series(shown, dtype=pl.Categorical))
 
 
 def count_tally(tally: Tally, rows: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """From rows that hold the tally's sums, the label columns, and whichever of its keys its margins do not set."""
-    margins = [_margin(tally, margin, rows.lazy()) for margin in tally.margins(settings)]
-    return pl.concat(margins).collect(engine="in-memory") if margins else pl.DataFrame(schema=tally.columns)
+    margins = list(tally.margins(settings))
+    if not margins or rows.is_empty():
+        return pl.DataFrame(schema=tally.columns)
+    sums = pl.col(*tally.sums).sum()
+    keys = [key for key in tally.keys if key not in margins[0]]
+    # Most files have one period, version and level, which then need not be grouped by.
+    same = {key: pl.lit(rows[key].head(1)).first() for key in keys if rows[key].n_unique() == 1}
+    keys = [key for key in keys if key not in same]
+    labels = {label for margin in margins for label in _labels_of(margin)}
+    reduced = _summed(rows.lazy(), [*keys, *labels], sums).collect().lazy()
+    parts = [
+        _summed(reduced, [*keys, *_labels_of(margin)], sums)
+        .with_columns(**same, **{key: _text(value) for key, value in margin.items()})
+        .select(*tally.columns)
+        for margin in margins
+    ]
+    return pl.concat(parts).collect(engine="in-memory")
 
 
-def _margin(tally: Tally, margin: Margin, rows: pl.LazyFrame) -> pl.LazyFrame:
-    labels = {label for value in margin.values() if isinstance(value, tuple) for label in value}
-    keys = [key for key in tally.keys if key not in margin]
-    summed = rows.group_by(*keys, *labels).agg(pl.col(*tally.sums).sum())
-    named = summed.with_columns(**{key: _text(value) for key, value in margin.items()})
-    return named.select(*tally.columns)
+def _summed(rows: pl.LazyFrame, keys: list[str], *sums: pl.Expr) -> pl.LazyFrame:
+    return rows.group_by(keys).agg(sums) if keys else rows.select(sums)
+
+
+def _labels_of(margin: Margin) -> set[str]:
+    return {label for value in margin.values() if isinstance(value, tuple) for label in value}
 
 
 def _text(value: str | tuple[str, ...]) -> pl.Expr:

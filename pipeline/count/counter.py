@@ -144,8 +144,7 @@ class _Counter:
         return rows.filter(~broken["invalid_rows"])
 
     def _wait(self, kind: str, combinations: pl.DataFrame, version: str) -> None:
-        tidied = aggregate.with_tidy_labels(combinations, self.settings)
-        self.waiting[kind].append(tidied.with_columns(version=pl.lit(version, pl.Categorical)))
+        self.waiting[kind].append(combinations.with_columns(version=pl.lit(version, pl.Categorical)))
 
     def _tally(self) -> None:
         waiting = {kind: pl.concat(frames) for kind, frames in self.waiting.items() if frames}

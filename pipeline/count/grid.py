@@ -39,6 +39,11 @@ def bin_of(score: pl.Expr, scoring: Scoring, level: int) -> pl.Expr:
     return (odds.log() * (scoring.sign / step(level))).floor().cast(pl.Int32)
 
 
+def narrowest_bin(level: int) -> type[pl.DataType]:
+    """The smallest type that holds every bin of a level."""
+    return pl.Int16 if 1 - math.log(_MARGIN) < step(level) * 2**15 else pl.Int32
+
+
 def score_at(position: Array, scoring: Scoring) -> Array:
     """The score at a position on the grid, given as bin times step."""
     return scoring.low + (scoring.high - scoring.low) * expit(scoring.sign * position)
