@@ -31,15 +31,12 @@ def _plain(text: str) -> str:
 
 
 def _markdown(passage: Passage) -> str:
-    rows = [[*map(_plain, row)] for row in (passage.header, *passage.rows)] if passage.rows else []
-    table = (
-        "\n".join(f"| {' | '.join(row)} |" for row in [*rows[:1], ["---"] * len(passage.header), *rows[1:]])
-        if rows
-        else ""
-    )
-    return "\n\n".join(
-        filter(None, [passage.title and f"## {_plain(passage.title)}", *map(_plain, passage.lines), table])
-    )
+    parts = [f"## {_plain(passage.title)}"] if passage.title else []
+    parts += map(_plain, passage.lines)
+    if passage.rows:
+        rows = [passage.header, ["---"] * len(passage.header), *passage.rows]
+        parts.append("\n".join(f"| {' | '.join(map(_plain, row))} |" for row in rows))
+    return "\n\n".join(parts)
 
 
 def summary_artifact(summary: Summary) -> None:

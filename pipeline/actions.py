@@ -24,10 +24,13 @@ def editing_log(settings: Settings) -> Iterator[tuple[AlertLog, datetime]]:
     with store.locked():
         state = store.load()
         yield state.log, utc_now()
-        store.save(state)
         tables = log_tables(settings.name, state.log)
         validate_tables(tables)
-        if (folder / output.DATABASE).exists():
+        # Opened first, so that an output that this release must not touch refuses the whole action.
+        with output.published(folder) as connection:
+            has_output = connection is not None
+        store.save(state)
+        if has_output:
             with output.locked(folder):
                 output.publish(folder, {settings.name: tables})
 

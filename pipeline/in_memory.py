@@ -9,11 +9,11 @@ from ..schemas.config import SettingsLike, load_settings
 from ..schemas.errors import InputError
 from ..schemas.frames import Tables, plain
 from ..schemas.periods import day_of
-from ..schemas.settings import Settings, Source
+from ..schemas.settings import Source
 from .count.counter import count_rows, count_unit
 from .count.counts import together
-from .read.columns import expected_names
 from .read.files import list_files
+from .read.frames import lazy_frame
 from .read.scan import what_failed
 from .read.units import baseline_units, open_files
 from .request import Request, unlocked_request
@@ -42,7 +42,7 @@ def count_frame(frame: Any, request: Request, outcomes: Any = None) -> History:
     """The history of a model that has none but this frame."""
     settings, as_of = request.settings, request.as_of
     source = settings.source or Source(path="frame")
-    rows = _lazy(frame, settings, source)
+    rows = lazy_frame(frame, settings, source)
     baseline_files = list_files(settings.baseline_source, "baseline_source") if settings.baseline_source else []
     baseline = baseline_units(settings, baseline_files)
     origins = unit_origins(baseline, settings) if baseline else lambda: [(rows, source, "The frame")]
@@ -50,7 +50,7 @@ def count_frame(frame: Any, request: Request, outcomes: Any = None) -> History:
     outcome_files = list_files(settings.outcomes, "outcomes") if settings.outcomes and outcomes is None else []
     with open_files(tuple(outcome_files), settings.outcomes, settings) as known:
         if settings.outcomes and outcomes is not None:
-            known = [(_lazy(outcomes, settings, settings.outcomes), "The outcomes")]
+            known = [(lazy_frame(outcomes, settings, settings.outcomes), "The outcomes")]
         counted = [count_rows([(rows, "The frame")], known, source, settings, bands, as_of)]
     counted += [count_unit(unit, settings, bands, as_of) for unit in baseline]
     return History(
@@ -58,29 +58,3 @@ def count_frame(frame: Any, request: Request, outcomes: Any = None) -> History:
         together(part.counts for part in counted),
         rows_read=sum(part.rows for part in counted),
     )
-
-
-def _lazy(frame: Any, settings: Settings, source: Source) -> pl.LazyFrame:
-    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return frame.lazy()
-    if type(frame).__module__.partition(".")[0] == "pandas":
-        return _from_pandas(frame).lazy()
-    if hasattr(frame, "__arrow_c_stream__"):
-        return pl.DataFrame(frame).lazy()
-    raise InputError(
-        f"Expected a polars, pandas or Arrow table with the columns {', '.join(expected_names(settings, source))}, "
-        f"not a {type(frame).__name__}."
-    )
-
-
-def _from_pandas(frame: Any) -> pl.DataFrame:
-
-    if not frame.columns.is_unique:
-        raise InputError("The frame has two columns with one name. Rename or drop one.")
-    # Mixed Python objects and the intervals of `cut` have no polars type; as text they read like a CSV's.
-    as_text = {
-        name: "string"
-        for name, dtype in frame.dtypes.items()
-        if str(dtype) == "object" or (str(dtype) == "category" and dtype.categories.inferred_type != "string")
-    }
-    return pl.from_pandas(frame.astype(as_text))

@@ -12,7 +12,7 @@ from fairdrift.pipeline.alert.incidents import Incident
 from fairdrift.pipeline.alert.replay import Replay
 from fairdrift.pipeline.cube.cube import Cube
 from fairdrift.pipeline.cube.slices import Slice
-from fairdrift.pipeline.simulate.world import Change, Story, World
+from fairdrift.pipeline.simulate.world import Change, StoryName, World
 from fairdrift.pipeline.stats.arrays import allow_nan
 from fairdrift.pipeline.tables.blocks import table_of
 from fairdrift.schemas.metrics import WATCHED
@@ -21,7 +21,7 @@ from scipy.special import expit, logit
 
 from .common import counted, in_parallel, print_table, settings_for
 
-STORIES: tuple[Story, ...] = ("prevalence", "risk_profile", "negatives", "outcomes_moved", "scores_moved")
+STORIES: tuple[StoryName, ...] = ("prevalence", "risk_profile", "negatives", "outcomes_moved", "scores_moved")
 SUBGROUPS = {"Black": "20%", "Other": "4%"}
 CROSSED = {"intersections": [["sex", "race"]]}
 # 2,500 cases and about 200 deaths a month.

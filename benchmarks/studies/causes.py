@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 from fairdrift.pipeline.cube.comparison import Comparison
-from fairdrift.pipeline.simulate.world import Change, Shape, Story, World
+from fairdrift.pipeline.simulate.world import Change, Shape, StoryName, World
 from fairdrift.pipeline.stats.arrays import allow_nan
 from fairdrift.pipeline.stats.causes import VERDICTS
 from fairdrift.pipeline.stats.rates import rate_of
@@ -17,7 +17,7 @@ from .common import counted, in_parallel, mean_for, print_table, settings_for
 
 BASELINE = 6
 # Each scenario's changes with their usual sizes, and the right cause.
-SCENARIOS: dict[str, tuple[dict[Story, float], str]] = {
+SCENARIOS: dict[str, tuple[dict[StoryName, float], str]] = {
     "no change": ({}, "stable"),
     "more ordinary negatives": ({"prevalence": 0.8}, "prevalence"),
     "risk profile moves": ({"risk_profile": -0.5}, "case_mix"),
@@ -44,7 +44,7 @@ FAMILIAR: list[tuple[Shape, float]] = [("normal", 1.2)]
 UNFAMILIAR: list[tuple[Shape, float]] = [("skewed", 1.0), ("two_humped", 1.35), ("normal", 1.6)]
 
 
-def scaled(story: Story, size: float, scale: float) -> float:
+def scaled(story: StoryName, size: float, scale: float) -> float:
     """A negative `scale` turns the shifts round. Cases can only be added, and the lost input stays as it is."""
     if story == "lost_input":
         return size

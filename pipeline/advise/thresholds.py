@@ -11,10 +11,9 @@ from ..cube.axis import single_values
 from ..cube.cube import Cube
 from ..cube.timeline import Window
 from ..stats import rates
-from ..stats.adjusted import expected_confusion
 from ..stats.arrays import Array, pick
 from ..stats.calibration import Calibration
-from ..stats.sample import Confusion
+from ..stats.sample import Confusion, expected_confusion
 from ..tables.curves import at_every_edge
 
 # In place of an edge, for a subgroup that has none.

@@ -4,8 +4,8 @@ import numpy as np
 
 from ..cube.cube import Cube
 from ..stats.arrays import Array
+from ..stats.chance import SURE
 from ..stats.sample import total
-from .chance import SURE
 
 # Round figures, which the docs state: the fall in coverage that is worth an alert, and the share of the
 # baseline's coverage below which a period's outcomes are not tested.

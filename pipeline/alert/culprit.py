@@ -6,7 +6,7 @@ from ..cube.slices import Slices
 from ..stats.arrays import Array
 from .evidence import Contrasts
 
-# All of these were chosen by trial on the alerts study.
+# All of these were set by judgement; the alerts study measures the result.
 # An intersection explains a change only if it does so better than a plain subgroup, by this much chi-square for
 # each further column.
 _INTERSECTION_PENALTY = 6

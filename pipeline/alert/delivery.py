@@ -6,10 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from ...schemas.names import SEVERITIES
 from ...schemas.settings import Notify, Settings
 from .record import Alert
 
 News = list[tuple[str, Alert]]
+# Apprise's word for the worst severity among the news that is no resolution.
+_LEVELS = {"critical": "failure", "warning": "warning", "info": "info", None: "success"}
 
 
 @dataclass(frozen=True)
@@ -37,16 +40,8 @@ def digest(model: str, news: News) -> tuple[str, str]:
 
 def _send_digest(notify: Notify, model: str, news: News) -> str | None:
     unresolved = {alert.severity for event, alert in news if event != "resolved"}
-    level = (
-        "failure"
-        if "critical" in unresolved
-        else "warning"
-        if "warning" in unresolved
-        else "info"
-        if unresolved
-        else "success"
-    )
-    return send(notify, *digest(model, news), level)
+    worst = max(unresolved, key=SEVERITIES.index, default=None)
+    return send(notify, *digest(model, news), _LEVELS[worst])
 
 
 def send(notify: Notify, title: str, body: str, level: str) -> str | None:

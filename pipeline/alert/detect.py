@@ -29,7 +29,7 @@ from .watch import (
 _POPULATION_BUDGET = 0.2
 # Subgroups answer one common change unequally, the more so the more their baselines differ. A difference within
 # a share of the common change is not a moved gap. That share starts at the least, and grows with the distance
-# between the baselines in log-odds, up to the most. All three were chosen by trial on the alerts study.
+# between the baselines in log-odds, up to the most. All three were set by judgement.
 _LEAST_COMMON_SLACK = 0.1
 _COMMON_SLACK_PER_LOG_ODDS = 0.5
 _MOST_COMMON_SLACK = 0.5

@@ -12,7 +12,7 @@ from ..stats.levels import Level
 from .watch import IS_RATE, Movement, all_cases
 
 # An echo is predicted from shares of cases, and is taken to be right to within this share of it.
-# Chosen by trial on the alerts study.
+# Set by judgement; the alerts study measures the result.
 ECHO_SLACK = 0.4
 
 

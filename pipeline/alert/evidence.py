@@ -24,7 +24,7 @@ from .excess import Excess
 from .watch import Movement
 
 # A slice with this share of its cases inside an incident's slice is set aside with it.
-# Chosen by trial on the alerts study.
+# Set by judgement; the alerts study measures the result.
 _NESTED = 0.9
 # The rest's change counts as common only beyond so many standard errors: about its 95% interval.
 _COMMON_ERRORS = 2

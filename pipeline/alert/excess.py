@@ -10,7 +10,7 @@ from ..stats.arrays import Array, share
 from .watch import Levels
 
 # Two or three periods say little, but with so few degrees of freedom no change could ever be shown.
-# Chosen by trial on the alerts study.
+# Set by judgement; the alerts study measures the result.
 _LEAST_FREEDOM = 6
 # Newton's method stops after so many steps, or at a step of this share of the estimate: far inside its error.
 _MOST_STEPS = 30

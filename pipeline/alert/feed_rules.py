@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from statistics import median
 
 from ..cube.ledger import PeriodLedger
-from .chance import beyond_chance
+from ..stats.chance import beyond_chance
 from .record import Alert, episodes
 
 # A period is thin with under this share of the usual rows: a round figure, which the docs state.

@@ -7,7 +7,7 @@ import numpy as np
 
 from .record import RECOVERY_PERIODS
 
-# These three were chosen by trial on the alerts study.
+# These three were set by judgement; the alerts study measures the result.
 # The log-likelihood ratio of "back at the baseline" over "still changed" that resolves an incident: 55 to 1.
 _RECOVERED = 4
 # The periods that open an alert overstate its size, so "still changed" is taken at this share of it.

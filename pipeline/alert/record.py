@@ -36,9 +36,8 @@ class Alert:
 
     def __post_init__(self) -> None:
         if not self.alert_id:
-            self.alert_id = hashlib.sha256(json.dumps([*self.subject, str(self.opened_period)]).encode()).hexdigest()[
-                :10
-            ]
+            identity = json.dumps([*self.subject, str(self.opened_period)])
+            self.alert_id = hashlib.sha256(identity.encode()).hexdigest()[:10]
 
     @property
     def subject(self) -> tuple[str, ...]:
@@ -73,14 +72,17 @@ def episodes(judgements: Iterable[tuple[date, date, bool | None]]) -> Iterator[E
 
     None is no judgement: missing data neither opens nor resolves anything.
     """
-    current, good = None, 0
+    current, good_in_a_row = None, 0
     for period, judged, bad in judgements:
         if bad:
-            current, good = current or Episode(judged), 0
+            current = current or Episode(judged)
             current.bad.append(period)
-        elif bad is not None and current and (good := good + 1) >= RECOVERY_PERIODS:
-            current.resolved = judged
-            yield current
-            current = None
+            good_in_a_row = 0
+        elif bad is not None and current:
+            good_in_a_row += 1
+            if good_in_a_row >= RECOVERY_PERIODS:
+                current.resolved = judged
+                yield current
+                current = None
     if current:
         yield current

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..cube.cube import Cube
 from ..stats.arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, normalised
-from .chance import SURE
+from ..stats.chance import SURE
 from .coverage import shortfall_z
 from .monitored import MonitoredVersion
 from .record import Alert, Episode, episodes

@@ -16,8 +16,8 @@ from ..cube.figures import in_chunks
 from ..cube.measures import Measures
 from ..cube.timeline import Window
 from ..stats.arrays import Array, sum_last_axis
+from ..stats.chance import CLEAR, beyond_chance
 from ..stats.levels import Level
-from .chance import CLEAR, beyond_chance
 
 # What the catalogue says, by metric.
 _SCALES = np.array([watch.scale for watch in WATCHES.values()])

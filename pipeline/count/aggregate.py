@@ -54,12 +54,12 @@ def case_combinations(
     keys = {
         "outcome": pl.col("outcome").fill_null(UNKNOWN),
         "flagged": _flagged(scoring),
-        "thresholds_passed": pl.sum_horizontal(passes) if passes else pl.lit(0, pl.UInt8),
-        "bin": grid.bin_of(_score, scoring, level).cast(grid.narrowest_bin(level)),
+        "thresholds_passed": sum(passes, pl.lit(0, counter)),
+        "bin": grid.bin_of(_score, scoring, level),
     }
     sums = {
-        "score_sum": (_score * (1 / score_unit)).cast(pl.Int64),
-        "square_sum": (_score * _score * (1 / square_unit)).cast(pl.Int64),
+        "score_sum": grid.whole(_score * (1 / score_unit), pl.Int64),
+        "square_sum": grid.whole(_score * _score * (1 / square_unit), pl.Int64),
     }
     combinations = _combinations(rows, period, settings, keys, sums)
     strictest = pl.Series([-math.inf, *(scoring.sign * threshold for threshold in scoring.thresholds)])
@@ -79,7 +79,7 @@ def _combinations(
 ) -> pl.DataFrame:
     """polars groups much faster by narrow keys, so labels go in as small codes, and a lone period not at all."""
     labels = {name: rows[label_column(settings, name)] for name in settings.columns.labelled}
-    codes = {label.name: pl.lit(label.to_physical().shrink_dtype()) for label in labels.values()}
+    codes = {label.name: _narrow_codes(label) for label in labels.values()}
     one_period = period.meta.is_literal()
     keys = codes | keys | ({} if one_period else {"period": period})
     totals = [pl.len().cast(pl.Int64).alias("cases"), *(pl.col(name).sum() for name in sums)]
@@ -88,14 +88,19 @@ def _combinations(
     return found.with_columns(*shown, period=period if one_period else "period", **_WEIGHTS)
 
 
+def _narrow_codes(label: pl.Series) -> pl.Expr:
+    highest = pl.Series([label.to_physical().max() or 0], dtype=pl.UInt32)
+    return grid.whole(pl.col(label.name).to_physical(), highest.shrink_dtype().dtype)
+
+
 def _shown(name: str, codes: pl.Series, dtype: Any) -> pl.Series:
     """A label column's codes as tidy text, in the categories that all counts share."""
-    found = codes.unique()
+    found = codes.unique().sort()
     if found.len() > _SPELLINGS_ALLOWED * MAX_SUBGROUPS:
         raise too_many_subgroups(name)
     texts = ["" if code is None else dtype.categories[code] for code in found]
     shown = [MISSING if fold(text) in ("", "nan") else tidy(text) for text in texts]
-    return codes.replace_strict(found, pl.Series(shown, dtype=pl.Categorical))
+    return pl.Series(codes.name, shown, pl.Categorical).gather(found.search_sorted(codes))
 
 
 def count_tally(tally: Tally, rows: pl.DataFrame, settings: Settings) -> pl.DataFrame:
@@ -108,10 +113,12 @@ def count_tally(tally: Tally, rows: pl.DataFrame, settings: Settings) -> pl.Data
     # Most files have one period, version and level, which then need not be grouped by.
     same = {key: pl.lit(rows[key].head(1)).first() for key in keys if rows[key].n_unique() == 1}
     keys = [key for key in keys if key not in same]
-    labels = {label for margin in margins for label in _labels_of(margin)}
-    reduced = _summed(rows.lazy(), [*keys, *labels], sums).collect().lazy()
+    if "bin" not in tally.keys:
+        # The bins make most of the rows, so they are summed over once and not for each margin.
+        labels = {label for margin in margins for label in _labels_of(margin)}
+        rows = _summed(rows.lazy(), [*keys, *labels], sums).collect()
     parts = [
-        _summed(reduced, [*keys, *_labels_of(margin)], sums)
+        _summed(rows.lazy(), [*keys, *_labels_of(margin)], sums)
         .with_columns(**same, **{key: _text(value) for key, value in margin.items()})
         .select(*tally.columns)
         for margin in margins

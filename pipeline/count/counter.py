@@ -93,7 +93,9 @@ class _Counter:
 
     def _before_as_of(self, batch: pl.DataFrame) -> tuple[pl.DataFrame, pl.Expr]:
         """The rows that are not dated on or after `as_of`, and their period. Their days are noted."""
-        days = batch["day"].value_counts(name="rows").cast({"rows": pl.Int64}).filter(is_dated(_day))
+        # Rows tend to come in order of time, so there are few runs of one day.
+        runs = batch["day"].rle().struct.rename_fields(["rows", "day"]).struct.unnest()
+        days = runs.group_by("day").agg(pl.col("rows").cast(pl.Int64).sum()).filter(is_dated(_day))
         if ahead := days.filter(_day >= self.as_of)["day"].to_list():
             self.first_day_ahead = min(self.first_day_ahead, *ahead)
             days = days.filter(_day < self.as_of)

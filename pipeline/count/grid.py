@@ -7,6 +7,7 @@ values stay at level 0, where each value has its own bin.
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -36,12 +37,13 @@ def bin_of(score: pl.Expr, scoring: Scoring, level: int) -> pl.Expr:
     """Rises with risk, whichever way the score runs."""
     margin = _MARGIN * (scoring.high - scoring.low)
     odds = (score - scoring.low + margin) / (scoring.high - score + margin)
-    return (odds.log() * (scoring.sign / step(level))).floor().cast(pl.Int32)
+    fits_16_bits = 1 - math.log(_MARGIN) < step(level) * 2**15
+    return whole((odds.log() * (scoring.sign / step(level))).floor(), pl.Int16 if fits_16_bits else pl.Int32)
 
 
-def narrowest_bin(level: int) -> type[pl.DataType]:
-    """The smallest type that holds every bin of a level."""
-    return pl.Int16 if 1 - math.log(_MARGIN) < step(level) * 2**15 else pl.Int32
+def whole(values: pl.Expr, dtype: Any) -> pl.Expr:
+    """A cast of values that are known to fit the type. Checking that again takes a fifth of the counting."""
+    return values.cast(dtype, wrap_numerical=True)
 
 
 def score_at(position: Array, scoring: Scoring) -> Array:
@@ -75,10 +77,10 @@ def at_levels(counts: pl.DataFrame, levels: Mapping[str, int]) -> pl.DataFrame:
     return counts.with_columns(bin=(pl.col("bin") // wider).cast(pl.Int32), level=wanted)
 
 
-def common_level(levels: Array, bins: Array, whole: Array) -> tuple[int, Array]:
-    """Bring bins to one level, within the budget. The rows at `whole` have every bin that is occupied."""
+def common_level(levels: Array, bins: Array, complete: Array) -> tuple[int, Array]:
+    """Bring bins to one level, within the budget. The rows at `complete` have every bin that is occupied."""
     highest = int(levels.max())
-    level = highest + levels_to_climb(bins[whole] >> (highest - levels[whole]))
+    level = highest + levels_to_climb(bins[complete] >> (highest - levels[complete]))
     return level, bins >> (level - levels)
 
 

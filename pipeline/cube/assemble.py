@@ -13,8 +13,9 @@ from ..count.counts import Counts
 from ..count.tallies import OVERLAPS, SCORES, STRATA, UNSCORED, Tally
 from ..privacy.gate import Gate
 from ..stats.arrays import Array, share
+from ..stats.axis import Axis
 from ..stats.sample import Sample
-from .axis import Axis, build_axis
+from .axis import build_axis
 from .cube import Cube, Strata
 from .dense import FineCells, accumulate
 from .labels import Naming, natural_order

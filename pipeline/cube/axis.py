@@ -8,8 +8,6 @@ from ..count import grid
 from ..stats.arrays import Array, below, share
 from ..stats.axis import Axis, Bins
 
-__all__ = ["Axis", "build_axis", "single_values"]
-
 # The coarse bins' edges are the baseline's twentieths, so that no bin holds much of it, and equal steps in z
 # across its bulk, so that no bin is wide. No study of these numbers is recorded.
 _QUANTILES = 20

@@ -29,14 +29,12 @@ class Stratified:
 
     column: str
     names: list[str]
-    # The slices on the first axis.
+    # The slices on the first axis. A group column stratifies a total only.
     rows: Array
     base: Confusion
     now: Confusion
     # By window: whether it and the baseline were both counted by this column.
     counted: Array
-    # A group column stratifies a total only, which is then the one slice.
-    everyone_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -105,7 +103,6 @@ class Comparison:
             base=as_strata(base.confusion),
             now=as_strata(now.confusion),
             counted=self._counted(self.cube.counted[family.rows[0]]),
-            everyone_only=True,
         )
 
     def _counted(self, by_period: Array) -> Array:

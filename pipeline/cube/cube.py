@@ -13,17 +13,15 @@ from ...schemas.scoring import Scoring
 from ...schemas.settings import Settings
 from ..privacy.gate import Gate
 from ..stats.arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, share
+from ..stats.axis import Axis
+from ..stats.chance import beyond_chance
 from ..stats.sample import Confusion, Sample, confusion_of
-from .axis import Axis
 from .dense import FineCells, accumulate, pool
 from .slices import Slices
 from .timeline import Timeline, Window
 
-EVERYONE = 0
 # Slices times windows whose arrays still fit in the processor's cache.
 _FIGURES_AT_ONCE = 4000
-# Standard errors, so that a few missing outcomes in a small period do not pass for a side that is never seen.
-_SURE = 4
 
 
 @dataclass(frozen=True)
@@ -143,7 +141,7 @@ class Cube:
             return None
         pooled = seen.sum() / cases.sum()
         variance = pooled * (1 - pooled) * (1 / cases).sum()
-        sure = np.ptp(coverage) ** 2 > _SURE**2 * variance
+        sure = beyond_chance(np.ptp(coverage), variance)
         return ("unflagged", "flagged")[coverage.argmin()] if sure else None
 
     @cached_property

@@ -6,7 +6,6 @@ import numpy as np
 
 from ...schemas.metrics import METRICS, RATES, WATCHED
 from ...schemas.names import Status
-from ..alert.chance import beyond_chance
 from ..cube.comparison import Comparison
 from ..cube.cube import Cube
 from ..cube.slices import Slice
@@ -14,6 +13,7 @@ from ..cube.timeline import Span
 from ..stats import rates
 from ..stats.arrays import Array
 from ..stats.causes import VERDICTS
+from ..stats.chance import beyond_chance
 from ..stats.intervals import difference
 from ..stats.sample import CELLS, total
 from ..tables.drift import baseline_status

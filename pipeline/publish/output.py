@@ -4,6 +4,8 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from operator import call
 from pathlib import Path
 
 import duckdb
@@ -17,6 +19,7 @@ from ..present.report.page import write_report
 from ..present.summary import Summary, summarise
 from ..system.atomic import replacing
 from ..system.database import connect, is_lock_conflict, literal, quote
+from ..system.threads import in_threads
 from .upgrade import show_as_current
 from .write import write_database
 
@@ -65,8 +68,11 @@ def publish(folder: Path, fresh: Mapping[str, Mapping[str, pl.DataFrame]]) -> di
     summaries = {model: summarise(tables, model) for model in models}
     # Both are written before either is swapped in.
     with replacing(folder / REPORT) as report, replacing(folder / DATABASE) as database:
-        write_database(database, tables)
-        write_report(report, tables, list(summaries.values()))
+        writers = [
+            partial(write_database, database, tables),
+            partial(write_report, report, tables, list(summaries.values())),
+        ]
+        list(in_threads(call, writers))
         # A log that a dashboard left beside the old file would make the new one unopenable.
         (folder / f"{DATABASE}.wal").unlink(missing_ok=True)
     return summaries

@@ -14,7 +14,7 @@ from .faults import Unchecked
 from .units import Raw, needs_ids
 
 # Large enough that the work on a batch outweighs its overhead, and small enough to keep memory flat.
-BATCH_ROWS = 400_000
+BATCH_ROWS = 1_000_000
 # What counting takes besides the day and the labels, where the settings ask for it.
 _COUNTED = ("score", "outcome", "version", "decision")
 

@@ -12,7 +12,9 @@ from scipy.special import expit, logit
 from ...schemas.periods import Calendar
 from ..stats.arrays import Array
 
-Story = Literal["prevalence", "risk_profile", "negatives", "positives", "outcomes_moved", "scores_moved", "lost_input"]
+StoryName = Literal[
+    "prevalence", "risk_profile", "negatives", "positives", "outcomes_moved", "scores_moved", "lost_input"
+]
 Shape = Literal["normal", "skewed", "two_humped"]
 
 # Each subgroup's share of the cases, and what it adds to the log-odds of risk.
@@ -56,7 +58,7 @@ class Change:
     the scores' variance that is lost (`lost_input`), or else a shift in log-odds.
     """
 
-    story: Story
+    story: StoryName
     start: int
     stop: int = 10**6
     where: Mapping[str, str] = field(default_factory=dict)

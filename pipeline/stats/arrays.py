@@ -56,20 +56,3 @@ def pick(values: Array, index: Any) -> Array:
     """One element along the last axis for each row."""
     index = np.broadcast_to(index, values.shape[:-1])
     return np.take_along_axis(values, index[..., None], -1)[..., 0]
-
-
-def summed(shape: tuple[int, ...], index: tuple[Array, ...] | Array, values: Array, unit: float = 1.0) -> Array:
-    """Whole numbers of a unit added into an array, by a flat or a full index, so that their order cannot show."""
-    dense = np.zeros(shape, np.int64)
-    place = flat_index(shape, index) if isinstance(index, tuple) else index
-    np.add.at(dense.reshape(-1), place, values)
-    return dense * float(unit)
-
-
-def flat_index(shape: tuple[int, ...], index: tuple[Array, ...]) -> Array:
-    """Places in the flattened array, from one index for each axis."""
-    flat = index[0].astype(np.int64)
-    for size, part in zip(shape[1:], index[1:], strict=True):
-        flat *= size
-        flat += part
-    return flat

@@ -1,7 +1,7 @@
 """Threads for work that numpy, polars and DuckDB do without holding the interpreter."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from typing import TypeVar
 
@@ -22,11 +22,3 @@ def in_threads(work: Callable[[S], T], items: Sequence[S]) -> Iterator[T]:
         # A copy of the caller's context carries numpy's handling of undefined results.
         contexts = [copy_context() for _ in items]
         yield from pool.map(lambda context, item: context.run(work, item), contexts, items)
-
-
-def in_background(work: Callable[[], T]) -> Future[T]:
-    pool = ThreadPoolExecutor(1)
-    try:
-        return pool.submit(work)
-    finally:
-        pool.shutdown(wait=False)

@@ -68,9 +68,7 @@ class _Explanation:
 
     def _members(self, strata: Stratified | None = None) -> Array:
         """Which of the rows a split is of."""
-        if strata and strata.everyone_only:
-            return np.flatnonzero(self.cube.slices.is_total[self.rows])
-        return np.arange(self.rows.size)
+        return np.searchsorted(self.rows, strata.rows if strata else self.rows)
 
     def _figure_block(
         self,
