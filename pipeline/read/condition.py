@@ -3,6 +3,7 @@
 A text column is read as what the condition sets it against, in the parts between `and` and `or` that name it:
 
 - against quoted text, it stays text, unless that text is a date or 'true' or 'false' and the column holds such;
+- in a function of text, such as `length`, it stays text;
 - against true or false, or by itself, it is yes or no;
 - otherwise it is the first of numbers, dates and yes or no that it holds, and failing those, text.
 """
@@ -25,6 +26,7 @@ _FIRST_VALUES = 1000
 # Quoted text, a quoted name, or a word.
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|"[^"]*"|`[^`]*`|\w+""")
 _QUOTED_DATE = re.compile(r"'\d{4}-\d\d?-\d\d?([T ][^']*)?'")
+_OF_TEXT = {"length", "char_length", "octet_length", "left", "right", "substr", "substring", "lower", "upper", "trim"}
 _BETWEEN_PARTS = ("and", "or", "when", "then", "else")
 
 
@@ -84,7 +86,7 @@ def _compared_as(field: Field, beside: Sequence[str], rows: pl.LazyFrame, source
         candidates = [time]
     elif quoted and set(quoted) <= {"'true'", "'false'"}:
         candidates = [yes_no]
-    elif quoted:
+    elif quoted or words & _OF_TEXT:
         return field.raw
     elif not words or words & {"true", "false"}:
         candidates = [yes_no]

@@ -68,6 +68,7 @@ def test_a_condition_that_is_not_true_or_false_is_refused():
         ("risk > 0.1", pl.col("risk") > 0.1),
         ("adult = true", pl.col("age") >= 30),
         ("age > limit_age", pl.col("age") > 9),
+        ("length(age) = 2 and risk > 0.1", pl.col("risk") > 0.1),
     ],
 )
 def test_a_filter_reads_text_as_what_it_holds(where, kept):

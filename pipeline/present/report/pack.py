@@ -28,18 +28,20 @@ def _bytes_by_place(values: Array) -> bytes:
     return by_value.T.tobytes()
 
 
-def _rounded(values: Array) -> Array:
-    fraction, exponent = np.frexp(values)
-    kept = np.round(fraction * 2**_SIGNIFICANT_BITS)
-    return np.ldexp(kept, exponent - _SIGNIFICANT_BITS)
+def _rounded(column: pl.Series) -> Array:
+    bits = column.cast(pl.Float32).to_numpy().view("<u4")
+    spare = 2 ** (24 - _SIGNIFICANT_BITS)
+    return ((bits + spare // 2) // spare * spare).view("<f4")
 
 
 def _coded(column: pl.Series) -> tuple[list[str | None], Array]:
     """The distinct values as text, and each row's place among them."""
-    rows = column.to_frame("value")
-    distinct = rows.unique(maintain_order=True).with_row_index("code")
-    coded = rows.join(distinct, on="value", how="left", nulls_equal=True, maintain_order="left")
-    return distinct["value"].cast(pl.String).to_list(), coded["code"].to_numpy().astype("<u2")
+    # Most rows repeat the one before, so only the first of each run is looked up.
+    runs = column.rle().struct.unnest()
+    distinct = runs.select("value").unique(maintain_order=True).with_row_index("code")
+    coded = runs.join(distinct, on="value", how="left", nulls_equal=True, maintain_order="left")
+    codes = np.repeat(coded["code"].to_numpy().astype("<u2"), coded["len"].to_numpy())
+    return distinct["value"].cast(pl.String).to_list(), codes
 
 
 def pack(frame: pl.DataFrame) -> dict[str, Any]:
@@ -48,7 +50,7 @@ def pack(frame: pl.DataFrame) -> dict[str, Any]:
     for column in frame:
         if column.dtype.is_float():
             columns.append({"name": column.name, "kind": "number"})
-            stored = _rounded(column.to_numpy()).astype("<f4")
+            stored = _rounded(column)
         elif column.dtype.is_integer():
             columns.append({"name": column.name, "kind": "count"})
             stored = column.fill_null(-1).to_numpy().astype("<i4")
