@@ -149,7 +149,7 @@ class _Counter:
         self.waiting[kind].append(combinations.with_columns(version=pl.lit(version, pl.Categorical)))
 
     def _tally(self) -> None:
-        waiting = {kind: pl.concat(frames) for kind, frames in self.waiting.items() if frames}
+        waiting = {kind: pl.concat(frames, how="diagonal") for kind, frames in self.waiting.items() if frames}
         self.waiting.clear()
         if "cases" in waiting:
             waiting["cases"] = grid.at_levels(waiting["cases"], self.levels)

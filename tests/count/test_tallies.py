@@ -30,10 +30,10 @@ def found(frame, *keys, of="cases"):
     return {tuple(key): total for *key, total in totals(frame, *keys, of=of)}
 
 
-@pytest.mark.parametrize("batch", [500, 10**6])
-def test_each_tally_holds_what_a_plain_count_gives(batch, monkeypatch):
+@pytest.mark.parametrize(("batch", "waiting"), [(500, 500), (500, 10**6), (10**6, 10**6)])
+def test_each_tally_holds_what_a_plain_count_gives(batch, waiting, monkeypatch):
     monkeypatch.setattr("fairdrift.pipeline.read.batches.BATCH_ROWS", batch)
-    monkeypatch.setattr(counter, "MOST_WAITING", batch)
+    monkeypatch.setattr(counter, "MOST_WAITING", waiting)
     scores, score_sums, strata, overlaps, days = (Counter() for _ in range(5))
     for row in FRAME.iter_rows(named=True):
         day = row["scored_at"].date()
