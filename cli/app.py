@@ -9,7 +9,7 @@ from importlib.metadata import version
 from cyclopts import App, CycloptsError, Parameter
 
 from ..schemas.errors import FairdriftError, InputError, safe_message
-from . import alerts, inspect, monitor, setup
+from . import alerts, history, inspect, monitor, setup
 
 app = App(
     name="fairdrift",
@@ -28,7 +28,8 @@ for order, command in enumerate(
         inspect.explain,
         inspect.whatif,
         inspect.export,
-        monitor.forget,
+        history.restate,
+        history.forget,
     )
 ):
     app.command(command, sort_key=order)

@@ -1,4 +1,4 @@
-"""`check`, `run`, `serve` and `forget`."""
+"""`check`, `run` and `serve`."""
 
 import os
 from collections import Counter
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from ..pipeline.present.passage import Passage, counted
 from ..schemas.errors import FairdriftError, InputError
 from ..schemas.names import reaches
-from ..schemas.periods import Calendar, day_of
+from ..schemas.periods import day_of
 from .text import progress, say, show
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def run(
     as_of
         Leave out rows dated on or after this day. By default, today.
     full
-        Read every file again, changed or not.
+        Read every file again, changed or not. It overrides nothing.
     fail_on
         Exit with status 3 if an open alert is at least this severe.
     """
@@ -46,19 +46,23 @@ def run(
     day = day_of(as_of, "--as-of") if as_of else None
     with progress() as tell:
         result = _direct(configs, day, full, tell) if direct else _through_prefect(configs, day, full, tell)
-    from ..pipeline.publish.output import DATABASE, REPORT
-
-    for model in result.published:
-        show(model.summary.passages())
-        for notice in model.notices:
-            say(notice)
-    for folder in dict.fromkeys(Path(model.settings.output.path) for model in result.published):
-        say(f"Report: {folder / REPORT}", f"Tables: {folder / DATABASE}")
-    result.raise_failures()
+    show_result(result)
     severities = [
         a.severity for model in result.published for a in model.state.log.alerts.values() if a.state == "open"
     ]
     return FAILED_ON_ALERT if fail_on and any(reaches(severity, fail_on) for severity in severities) else 0
+
+
+def show_result(result: "Result") -> None:
+    """Then raise whatever failed."""
+    from ..pipeline.publish.output import DATABASE, REPORT
+
+    for model in result.published:
+        show(model.summary.passages())
+        say(*model.notices)
+    for folder in dict.fromkeys(Path(model.settings.output.path) for model in result.published):
+        say(f"Report: {folder / REPORT}", f"Tables: {folder / DATABASE}")
+    result.raise_failures()
 
 
 def _direct(configs: tuple[Path, ...], as_of: date | None, full: bool, tell: Callable[[str], None]) -> "Result":
@@ -99,6 +103,7 @@ def check(config: Path, /, *, as_of: str | None = None) -> None:
     as_of
         Leave out rows dated on or after this day. By default, today.
     """
+    from ..pipeline.alert.lost_rows import lost_rows
     from ..pipeline.present.summary import set_aside_lines
     from ..pipeline.run import check
 
@@ -125,6 +130,7 @@ def check(config: Path, /, *, as_of: str | None = None) -> None:
     ):
         if names := ", ".join(map(name, periods)):
             lines.append(f"{what}: {names}.")
+    lines += [alert.message for alert in lost_rows(ledger)]
     variables = [item.url_env for item in (*settings.notify, *(e for e in settings.export if e.format == "postgres"))]
     lines += [
         f"The variable {variable} is not set here; a run needs it."
@@ -153,34 +159,3 @@ def serve(*configs: Path, cron: str | None = None, timezone: str | None = None, 
     from ..flows.schedule import serve
 
     serve(list(configs), cron, timezone, port, say)
-
-
-def forget(config: Path, /, *, period: str | None = None, before: str | None = None, by: str | None = None) -> None:
-    """Delete the counts of periods that have left the source. This cannot be undone.
-
-    Parameters
-    ----------
-    config
-        The settings file.
-    period
-        A day in the one period to forget.
-    before
-        Forget every period that starts before this day.
-    by
-        Who does this, for the history. By default, the login name.
-    """
-    if (period is None) == (before is None):
-        raise InputError("Give either `--period` or `--before`.")
-    from ..pipeline.actions import forget
-    from ..schemas.config import load_settings
-
-    day = day_of(period or before or "", "--period" if period else "--before")
-    first, last = (day, day) if period else (date.min, date.fromordinal(day.toordinal() - 1))
-    settings = load_settings(config)
-    if gone := forget(settings, first, last, by):
-        stretch = Calendar(settings.periods.length).stretch(gone[0], gone[-1])
-        say(f"Forgot {stretch}. The next run publishes the rest; the archive keeps its copies.")
-    elif period:
-        raise InputError("The state has no such period.")
-    else:
-        say(f"No period starts before {day}, so nothing was forgotten.")

@@ -35,23 +35,27 @@ def editing_log(settings: Settings) -> Iterator[tuple[AlertLog, datetime]]:
                 output.publish(folder, {settings.name: tables})
 
 
-def forget(settings: Settings, first: date, last: date, by: str | None) -> list[date]:
-    """Delete the counts of the retained periods from `first` to `last`. The next run publishes without them."""
+def forget(settings: Settings, first: date, last: date, by: str | None, only_replaced: bool) -> list[date]:
+    """Delete the counts of the periods from `first` to `last`: all of them, or only those that runs have replaced."""
     store = Store(settings)
     store.load_after_a_run()
     with store.locked():
         state = store.load()
         calendar = Calendar(state.settings_or(settings).periods.length)
-        chosen = sorted(period for period in state.periods if calendar.end(period) > first and period <= last)
+        known = {one.period for one in state.replaced} | (set() if only_replaced else state.periods.keys())
+        chosen = sorted(period for period in known if calendar.end(period) > first and period <= last)
         if not chosen:
             return []
-        if present := [period for period in chosen if period not in state.retained]:
-            raise InputError(
-                f"The source still holds {calendar.stretch(present[0], present[-1])}, so the next run would count it "
-                "again. Remove its rows from the source and run once, then forget it."
-            )
-        state.periods = {period: record for period, record in state.periods.items() if period not in chosen}
-        state.forgotten = sorted({*state.forgotten, *chosen})
-        state.log.add_event(utc_now(), "periods_forgotten", None, ", ".join(map(str, chosen)), who(by))
+        state.replaced = [one for one in state.replaced if one.period not in chosen]
+        if not only_replaced:
+            if present := [period for period in chosen if period in state.periods and period not in state.retained]:
+                raise InputError(
+                    f"The source still holds {calendar.listed(present)}, so the next run would count it again. "
+                    "Remove its rows from the source and run once, then forget it."
+                )
+            state.periods = {period: record for period, record in state.periods.items() if period not in chosen}
+            state.forgotten = sorted({*state.forgotten, *chosen})
+        event = "replaced_counts_forgotten" if only_replaced else "periods_forgotten"
+        state.log.add_event(utc_now(), event, None, ", ".join(map(str, chosen)), who(by))
         store.save(state)
     return chosen

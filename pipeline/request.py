@@ -11,6 +11,18 @@ from .state.store import Store
 
 
 @dataclass(frozen=True)
+class Restatement:
+    """A person's word that the source is right about the periods from `first` to `last`."""
+
+    first: date
+    last: date
+    by: str
+    note: str | None = None
+    # Or that it is wrong, and that the counts which were last replaced are to be put back.
+    undo: bool = False
+
+
+@dataclass(frozen=True)
 class Request:
     settings: Settings
     store: Store
@@ -22,15 +34,18 @@ class Request:
     full: bool = False
     # Write nothing.
     dry: bool = False
+    restatement: Restatement | None = None
 
 
 @contextmanager
-def locked_request(settings: Settings, as_of: date | None, full: bool) -> Iterator[Request]:
+def locked_request(
+    settings: Settings, as_of: date | None, full: bool, restatement: Restatement | None = None
+) -> Iterator[Request]:
     """Waits for any other run of the model, and only then takes the time, so that runs are in its order."""
     store = Store(settings)
     with store.locked():
         now = utc_now()
-        yield Request(settings, store, now, as_of or _day_at(now, settings), full)
+        yield Request(settings, store, now, as_of or _day_at(now, settings), full, restatement=restatement)
 
 
 def unlocked_request(settings: Settings, as_of: date | None) -> Request:

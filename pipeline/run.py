@@ -14,7 +14,7 @@ from .count.counter import Counted, count_unit
 from .publish.export import export
 from .read.columns import Bands
 from .read.units import Unit
-from .request import Request, locked_request, unlocked_request
+from .request import Request, Restatement, locked_request, unlocked_request
 from .result import Result, by_output, exports_of
 from .state.cubes import Assembled
 from .state.history import History
@@ -23,7 +23,13 @@ from .system.threads import in_threads
 Progress = Callable[[str], None]
 
 
-def run(configs: Sequence[SettingsLike], as_of: date | None, full: bool, progress: Progress) -> Result:
+def run(
+    configs: Sequence[SettingsLike],
+    as_of: date | None,
+    full: bool,
+    progress: Progress,
+    restatement: Restatement | None = None,
+) -> Result:
     result = Result()
     for folder, models in by_output(configs, result).items():
         with ExitStack() as locks:
@@ -31,7 +37,7 @@ def run(configs: Sequence[SettingsLike], as_of: date | None, full: bool, progres
             for settings in models:
                 with result.noting(settings):
                     progress(f"{settings.name}: starting, after any other run of it")
-                    request = locks.enter_context(locked_request(settings, as_of, full))
+                    request = locks.enter_context(locked_request(settings, as_of, full, restatement))
                     history = stages.reconcile(request, stages.count(request, partial(count_here, progress)))
                     ready.append(analyse(request, history, progress))
             published: list[stages.Published] = []

@@ -13,6 +13,8 @@ MAX_SLICES = 3000
 MAX_PERIODS = 1100
 MAX_VERSIONS = 50
 MAX_ROWS_PER_PERIOD = 500_000_000
+# Fewer rows of two files can have the same days, subgroups and scores by chance.
+FEWEST_TO_TELL_TWINS = 10
 
 SPANS = ("period", "last_3", "last_12", "baseline", "all")
 SPAN_LENGTHS = {"period": 1, "last_3": 3, "last_12": 12}

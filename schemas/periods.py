@@ -1,5 +1,6 @@
 """The calendar: periods as consecutive integers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -59,6 +60,31 @@ class Calendar:
 
     def stretch(self, first: date, last: date) -> str:
         return self.name(first) if first == last else f"{self.name(first)} to {self.name(last)}"
+
+    def runs(self, periods: Sequence[date]) -> list[tuple[date, date]]:
+        """The first and last of each run of consecutive periods, from periods in order."""
+        runs: list[tuple[date, date]] = []
+        for period in periods:
+            if runs and self.end(runs[-1][1]) == period:
+                runs[-1] = runs[-1][0], period
+            else:
+                runs.append((period, period))
+        return runs
+
+    def listed(self, periods: Sequence[date]) -> str:
+        *others, last = (self.stretch(*run) for run in self.runs(periods))
+        return f"{', '.join(others)} and {last}" if others else last
+
+    def option(self, period: date) -> str:
+        """As it is given to a command."""
+        return str(period) if self.length == "week" else f"{period:%Y-%m}"
+
+
+def last_day_of(text: str, option: str) -> date:
+    """A day, or the last day of a month or a year."""
+    day = day_of(text, option)
+    length = {4: "year", 7: "month"}.get(len(text))
+    return Calendar(length).last_day(day) if length else day
 
 
 def day_of(text: str, option: str) -> date:

@@ -1,7 +1,8 @@
 """The settings model. The text under each field is the source of the settings page in the docs."""
 
+import math
 import zoneinfo
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -9,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInf
 
 from .metrics import IMPACT_RATIO, METRICS, WATCHED
 from .names import ALL, AND, suggestion
+from .periods import Calendar
 from .scoring import Scoring
 
 
@@ -83,6 +85,8 @@ class Source(Section):
     """The decimal mark of numbers held as text. Needed only where `1,234` could be read both ways."""
     encoding: Literal["utf-8", "utf-16", "latin-1"] = "utf-8"
     """The encoding of CSV files."""
+    keeps_days: Annotated[int, Field(ge=1, le=36500)] | None = None
+    """The source drops rows that are older than this many days, so their loss opens no alert."""
 
     @model_validator(mode="after")
     def _one_relation(self) -> Self:
@@ -253,7 +257,7 @@ class Validation(Section):
 
 class Privacy(Section):
     small_count: Annotated[int, Field(ge=0)] = 10
-    """Figures that rest on 1 to this many cases, positives or negatives are withheld."""
+    """No figure about 1 to this many cases is published, or follows from others by adding and subtracting."""
     strict: bool = False
     """Also withhold small confusion counts, and whatever gives them away by subtraction."""
 
@@ -373,6 +377,10 @@ class Settings(Section):
             probability=declared and (low, high) == (0, 1) and flag_when.startswith(">"),
             baseline=own.baseline or self.periods.baseline,
         )
+
+    def due(self, period: date) -> date:
+        """The day from which a period's outcomes should be final."""
+        return Calendar(self.periods.length).end(period) + timedelta(days=math.ceil(self.model.outcome_horizon_days))
 
     @property
     def miss_cost(self) -> float | None:

@@ -9,10 +9,15 @@ from statistics import median
 
 from ..cube.ledger import PeriodLedger
 from ..stats.chance import beyond_chance
+from .lost_rows import lost_rows
 from .record import Alert, episodes
 
 # A period is thin with under this share of the usual rows: a round figure, which the docs state.
 _THIN_SHARE = 0.5
+# It is swollen with this many times the usual rows: just under twice, so that chance does not hide a doubling.
+_SWOLLEN_TIMES = 1.9
+# What is usual follows a feed that grows, over this many periods.
+_RECENT_PERIODS = 12
 # With fewer rows than this in a usual period, an empty one can be chance: a Poisson count of mean 5 is 0 in 0.7%.
 _HANDFUL = 5
 # With a separate baseline source, the usual volume is that of the feed's first period and so many more.
@@ -48,7 +53,7 @@ def undated_rows(ledger: PeriodLedger) -> Iterator[Alert]:
 
 
 def volume(ledger: PeriodLedger) -> Iterator[Alert]:
-    """Periods that are empty, or thin against the baseline's median with the rows taken as a Poisson count."""
+    """Periods that are empty, thin or swollen against the usual, with the rows taken as a Poisson count."""
     calendar = ledger.calendar
     first_period = ledger.periods[0]
     settled = calendar.start(calendar.index(first_period) + _SETTLING_PERIODS)
@@ -58,15 +63,29 @@ def volume(ledger: PeriodLedger) -> Iterator[Alert]:
 
     first = calendar.index(max(usual_from, first_period))
     last = calendar.index(calendar.latest_complete(ledger.as_of))
-    judgements = []
+    # Each swollen period, with what was usual before it.
+    swollen: dict[date, float] = {}
+    for number, period in enumerate(ledger.periods):
+        recent = [ledger.rows[earlier] for earlier in ledger.periods[:number][-_RECENT_PERIODS:]]
+        expected, rows = max(usual, median(recent or [0])), ledger.rows[period]
+        if period > usual_to and rows >= _SWOLLEN_TIMES * expected > 0 and beyond_chance(rows - expected, expected):
+            swollen[period] = expected
+    # More rows cannot mend either fault, so a period that has not ended is told at once.
+    too_many = swollen.keys() | ledger.copies.keys()
+    judgements: list[tuple[date, date, bool | None]] = [
+        (period, period, True)
+        for period in sorted(too_many)
+        if period != ledger.external and calendar.index(period) < first
+    ]
     for period in map(calendar.start, range(first, last + 1)):
         if rows := ledger.rows.get(period, 0):
             thin = rows < _THIN_SHARE * usual and beyond_chance(usual - rows, variance=usual)
-            judgements.append((period, period, thin and period > usual_to))
+            judgements.append((period, period, period in too_many or (thin and period > usual_to)))
         else:
             judgements.append(_judge_empty(ledger, period, usual))
+    judgements += [(period, calendar.start(last), True) for period in too_many if calendar.index(period) > last]
     for episode in episodes(judgements):
-        message = _volume_message(ledger, episode.bad, usual)
+        message = _volume_message(ledger, episode.bad, usual, swollen)
         yield Alert(ledger.settings.name, "data", "volume", message, **episode.dates())
 
 
@@ -78,10 +97,20 @@ def _judge_empty(ledger: PeriodLedger, period: date, usual: float) -> tuple[date
     return period, ledger.calendar.latest_complete(late_from), True if is_late else None
 
 
-def _volume_message(ledger: PeriodLedger, periods: list[date], usual: float) -> str:
+def _volume_message(ledger: PeriodLedger, periods: list[date], usual: float, swollen: dict[date, float]) -> str:
     calendar = ledger.calendar
     sentences = []
-    if thin := [period for period in periods if period in ledger.rows]:
+    if high := [period for period in periods if period in swollen]:
+        fullest = max(high, key=ledger.rows.__getitem__)
+        sentences.append(
+            f"Volume rose to as many as {ledger.rows[fullest]:,} rows a period in {calendar.listed(high)}, "
+            f"from a usual {swollen[fullest]:,.0f}."
+        )
+    if copied := [period for period in periods if period in ledger.copies]:
+        sentences.append(f"Every row of {calendar.listed(copied)} seems to be in the source more than once.")
+    if high or copied:
+        sentences.append("If rows were loaded twice, remove the copies and use `fairdrift restate`.")
+    if thin := [period for period in periods if period in ledger.rows and period not in (*high, *copied)]:
         fewest = min(ledger.rows[period] for period in thin)
         sentences.append(
             f"Volume fell to as few as {fewest:,} rows a period in "
@@ -121,6 +150,7 @@ def outcomes_stalled(ledger: PeriodLedger) -> Iterator[Alert]:
 FEED_RULES: list[Callable[[PeriodLedger], Iterator[Alert]]] = [
     invalid_rows,
     undated_rows,
+    lost_rows,
     volume,
     outcomes_stalled,
 ]

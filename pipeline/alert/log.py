@@ -54,6 +54,10 @@ class AlertLog:
                     note=old.note,
                     silenced_until=old.silenced_until,
                 )
+                if _has_widened(old, alert):
+                    alert.acknowledged_by = alert.note = None
+                    for told in self.delivered.values():
+                        told.pop(alert.alert_id, None)
             for event in _events(old, alert):
                 self.add_event(now, event, alert.alert_id, alert.message)
             self.alerts[alert.alert_id] = alert
@@ -124,11 +128,15 @@ def _same_episode(old: Alert, new: Alert) -> bool:
     return old.subject == new.subject and max(old.evidence_from, new.evidence_from) <= min(ends)
 
 
+def _has_widened(old: Alert, new: Alert) -> bool:
+    return bool(set(new.periods) - set(() if old.resolved_period else old.periods))
+
+
 def _events(old: Alert | None, new: Alert) -> list[str]:
     events = ["opened"] if old is None else []
     if old and old.resolved_period and not new.resolved_period:
         events.append("reopened")
-    if old and not reaches(old.severity, new.severity):
+    if old and (not reaches(old.severity, new.severity) or (_has_widened(old, new) and not old.resolved_period)):
         events.append("worsened")
     elif old and (old.cause, old.severity) != (new.cause, new.severity):
         events.append("cause_changed" if old.cause else "cause_found")

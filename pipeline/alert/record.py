@@ -33,6 +33,8 @@ class Alert:
     acknowledged_by: str | None = None
     note: str | None = None
     silenced_until: date | None = None
+    # For an alert that gathers separate faults, their periods. A further one is news, even after an acknowledgement.
+    periods: list[date] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if not self.alert_id:
@@ -49,7 +51,7 @@ class Alert:
         return "resolved" if self.resolved_period else "acknowledged" if self.acknowledged_by else "open"
 
     def record(self) -> dict[str, Any]:
-        return {**vars(self), "state": self.state}
+        return {key: value for key, value in vars(self).items() if key != "periods"} | {"state": self.state}
 
 
 @dataclass

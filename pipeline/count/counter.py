@@ -19,7 +19,7 @@ from ..read.units import Raw, Unit, open_files
 from ..read.values import fold
 from . import aggregate, grid
 from .counts import Counts, together
-from .tallies import DAYS, QUALITY, SCORES, TALLIES
+from .tallies import DAYS, QUALITY, REPEATED_DAYS, SCORES, TALLIES
 from .validate import validate_rows
 
 # Combinations wait until there are this many, so that margins are taken seldom and memory stays flat.
@@ -50,7 +50,7 @@ def count_rows(scores: Raw, outcomes: Raw, source: Source, settings: Settings, b
     batches = Batches(scores, outcomes, source, settings, bands, as_of)
     for batch in batches:
         counter.add(batch)
-    counts = counter.finish(batches.notes)
+    counts = counter.finish(batches.notes, batches.days_before_repeats)
     rows = counter.rows + batches.notes["repeated_score"] + batches.notes["scored_after_event"]
     if batches.by_id:
         return Counted(counts, rows, as_of, as_of, batches.outcomes_until)
@@ -85,7 +85,9 @@ class _Counter:
         if sum(frame.height for frame in self.waiting["cases"]) > max(MOST_WAITING, self.counts[SCORES].height // 4):
             self._tally()
 
-    def finish(self, notes: Mapping[str, int]) -> Counts:
+    def finish(self, notes: Mapping[str, int], days_before_repeats: Mapping[date, int]) -> Counts:
+        if days := [(self.calendar.floor(day), day, rows) for day, rows in days_before_repeats.items()]:
+            self.waiting["repeated"].append(pl.DataFrame(days, REPEATED_DAYS.columns, orient="row"))
         if noted := [(None, rule, rows) for rule, rows in notes.items() if rows]:
             self.waiting["noted"].append(pl.DataFrame(noted, QUALITY.columns, orient="row"))
         self._tally()

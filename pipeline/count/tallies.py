@@ -22,9 +22,9 @@ Margin = Mapping[str, str | tuple[str, ...]]
 @dataclass(frozen=True, eq=False)
 class Tally:
     name: str
-    # Which rows it counts: the valid scored cases, the rows with a `no_score` code, every dated row, or
-    # each rule that a row met with.
-    counts: Literal["cases", "unscored", "dated", "noted"]
+    # Which rows it counts: the valid scored cases, the rows with a `no_score` code, every dated row, the
+    # same before a repeat rule chose among them, or each rule that a row met with.
+    counts: Literal["cases", "unscored", "dated", "repeated", "noted"]
     keys: Mapping[str, Any]
     sums: Mapping[str, Any]
     # Each margin is counted on its own, so that cost follows the sum of the slices and not their product.
@@ -95,7 +95,8 @@ OVERLAPS = Tally(
 )
 UNSCORED = Tally("unscored", "unscored", _SLICE, _SIZES, _each_attribute)
 DAYS = Tally("days", "dated", {"period": pl.Date, "day": pl.Date}, {"rows": pl.Int64})
+REPEATED_DAYS = Tally("repeated_days", "repeated", DAYS.keys, DAYS.sums)
 # Its period is null for rows that belong to none.
 QUALITY = Tally("quality", "noted", {"period": pl.Date, "rule": pl.Categorical()}, {"rows": pl.Int64})
 
-TALLIES = [SCORES, STRATA, OVERLAPS, UNSCORED, DAYS, QUALITY]
+TALLIES = [SCORES, STRATA, OVERLAPS, UNSCORED, DAYS, REPEATED_DAYS, QUALITY]

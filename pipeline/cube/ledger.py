@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import date
 
 import polars as pl
 
@@ -10,12 +10,16 @@ from ...schemas.errors import InputError
 from ...schemas.names import ALL, MAX_ROWS_PER_PERIOD
 from ...schemas.periods import BASELINE_PERIOD, Calendar
 from ...schemas.settings import Settings
+from ...schemas.shortfall import Shortfall
+from ..count import grid
 from ..count.counts import Counts, totals
-from ..count.tallies import DAYS, QUALITY, UNSCORED
+from ..count.tallies import DAYS, QUALITY, SCORES, UNSCORED
 from ..stats.arrays import POSITIVE, UNKNOWN
 
 # No risk model's outcome is this common, and among this many cases it is not so by chance.
 _NEARLY_EVERYONE, _ENOUGH_TO_TELL = 0.9, 50
+# So many counts are all even by chance about once in a thousand million times.
+_CELLS_TO_TELL = 30
 _REMEDIES = {
     "score_out_of_range": "scores outside `model.score_range`; set that, or list codes in `model.no_score`",
     "score_not_finite": "scores that are not numbers; check `columns.score` and `source.decimal`",
@@ -36,8 +40,13 @@ class PeriodLedger:
     # By period, where None stands for the rows that belong to none, and rule.
     failures: dict[date | None, dict[str, int]]
     unknown: dict[date, int]
-    # Periods that have left the source, with how far outcomes were in when they were last read.
+    # Periods that keep the counts of an earlier run, with how far outcomes were in then.
     retained: dict[date, date] = field(default_factory=dict)
+    shortfalls: dict[date, Shortfall] = field(default_factory=dict)
+    # Rows that the source has held and that the counts lack.
+    not_counted: dict[date, int] = field(default_factory=dict)
+    # For periods in which every row seems to stand several times, how many.
+    copies: dict[date, int] = field(default_factory=dict)
 
     @property
     def calendar(self) -> Calendar:
@@ -70,7 +79,7 @@ class PeriodLedger:
 
     def due(self, period: date) -> date:
         """The day from which the period's outcomes should be final."""
-        return self.calendar.end(period) + timedelta(days=math.ceil(self.settings.model.outcome_horizon_days))
+        return self.settings.due(period)
 
     def is_final(self, period: date) -> bool:
         # A period that left the source before its outcomes were in would look deadlier than it was.
@@ -97,11 +106,26 @@ def read_ledger(
         failures.setdefault(period, {})["no_score"] = n
     rows = dict(totals(counts[DAYS], "period", of="rows"))
     unknown = dict(totals(counts.unbinned.filter(attribute=ALL, outcome=UNKNOWN), "period"))
-    ledger = PeriodLedger(settings, as_of, outcomes_until or as_of, rows, failures, unknown, retained)
+    ledger = PeriodLedger(
+        settings, as_of, outcomes_until or as_of, rows, failures, unknown, retained, copies=_copies(counts)
+    )
     _check(ledger)
     if settings.outcomes and not (settings.outcomes.label or settings.outcomes.event_time):
         _refuse_labels_as_events(counts, ledger)
     return ledger
+
+
+def _copies(counts: Counts) -> dict[date, int]:
+    """A number that divides the cases of every score bin and outcome of a period."""
+    cells = counts[SCORES].filter(attribute=ALL)
+    cells = grid.at_levels(cells, dict(cells.group_by("version").agg(pl.col("level").max()).rows()))
+    sizes = cells.group_by("period", "version", "outcome", "bin").agg(pl.col("cases").sum())
+    found = {
+        period: math.gcd(*cases)
+        for period, cases in sizes.group_by("period").agg("cases").rows()
+        if len(cases) >= _CELLS_TO_TELL
+    }
+    return {period: divisor for period, divisor in found.items() if divisor > 1}
 
 
 def _refuse_labels_as_events(counts: Counts, ledger: PeriodLedger) -> None:

@@ -22,7 +22,7 @@ _COUNTED = ("score", "outcome", "version", "decision")
 class Batches:
     """Frames of `day`, `score`, the labels as categories and, where set, `outcome`, `version` and `decision`.
 
-    `notes` and `outcomes_until` are known once every batch has been taken.
+    Its properties are known once every batch has been taken.
     """
 
     def __init__(
@@ -43,6 +43,10 @@ class Batches:
     def notes(self) -> Counter[str]:
         """Rows that were set aside or matched nothing, by rule."""
         return self._cases.notes
+
+    @property
+    def days_before_repeats(self) -> Counter[date]:
+        return self._cases.days_before_repeats
 
     @property
     def outcomes_until(self) -> date | None:

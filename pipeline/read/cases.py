@@ -8,11 +8,13 @@ from datetime import date, datetime, time, timedelta
 import polars as pl
 
 from ...schemas.errors import InputError
+from ...schemas.names import FEWEST_TO_TELL_TWINS
 from ...schemas.rows import is_dated
 from ...schemas.settings import Outcomes, Settings
 from .faults import Unchecked, concatenated
 from .repeats import one_each
 from .shares import loose_id, shares
+from .units import drops_repeats
 
 # The rows that are in memory at one time. Fewer would take more passes over the files.
 ROWS_PER_PASS = 4_000_000
@@ -25,9 +27,9 @@ def _together(files: list[Unchecked], id_type: pl.DataType) -> Unchecked:
     """The rows of files whose types may differ."""
     types = {"id": id_type, "time": pl.Datetime("us"), "event": pl.Datetime("us")}
     alike = []
-    for file in files:
+    for number, file in enumerate(files):
         cast = [pl.col(name).cast(types[name]) for name in file.rows.collect_schema() if name in types]
-        alike.append(replace(file, rows=file.rows.with_columns(cast)))
+        alike.append(replace(file, rows=file.rows.with_columns(*cast, file=pl.lit(number, pl.UInt32))))
     return concatenated(alike)
 
 
@@ -39,6 +41,8 @@ class Cases:
     notes: Counter[str] = field(default_factory=Counter)
     # The first day for which the feed of events is not complete.
     outcomes_until: date | None = None
+    # With a repeat rule, the rows of each day before it chose among them.
+    days_before_repeats: Counter[date] = field(default_factory=Counter)
     _matched: int = 0
 
     def batches(self, scores: list[Unchecked], outcomes: list[Unchecked]) -> Iterator[pl.DataFrame]:
@@ -54,9 +58,14 @@ class Cases:
         is_due = ((_time < self.as_of) | ~is_dated(_time.dt.date())).fill_null(True)
         for share in shares(frames, ROWS_PER_PASS):
             rows = scored.check(scored.rows.filter(share).collect()).filter(is_due)
+            if drops_repeats(self.settings):
+                days = rows.group_by(day=_time.dt.date()).len().filter(is_dated(pl.col("day")))
+                self.days_before_repeats.update(dict(days.rows()))
+            elif self.settings.repeats.keep and len(scores) > 1:
+                _refuse_rows_in_two_files(rows)
             self.notes["id_missing"] += rows["id"].null_count()
             if source and known:
-                cases = self._joined(rows, known.check(known.rows.filter(share).collect()), source)
+                cases = self._joined(rows, known.check(known.rows.filter(share).collect()).drop("file"), source)
             else:
                 cases = self._one_each(rows)
             if "case_time" in cases.columns:
@@ -129,7 +138,7 @@ class Cases:
         if not source.event_time:
             return self._one_each(rows).with_columns(outcome=outcome(_id.is_in(events["id"].implode())))
         after_score = _after_score(timedelta(hours=source.min_lead_hours))
-        if self.settings.repeats.keep not in (None, "all"):
+        if drops_repeats(self.settings):
             first_events = events.group_by("id").agg(_event.min())
             in_time = rows.join(first_events, on="id", how="left").filter(after_score.fill_null(True)).drop("event")
             self.notes["scored_after_event"] += rows.height - in_time.height
@@ -145,6 +154,17 @@ class Cases:
         cases = one_each(rows, self.settings)
         self.notes["repeated_score"] += rows.height - cases.height
         return cases
+
+
+def _refuse_rows_in_two_files(rows: pl.DataFrame) -> None:
+    """Where each row is a case, no rule for repeats sees an export that was saved twice."""
+    same = [name for name in ("id", "time", "score", "version") if name in rows.columns]
+    twice = rows.drop_nulls("id").group_by(same).agg(pl.col("file").n_unique()).filter(pl.col("file") > 1).height
+    if twice >= FEWEST_TO_TELL_TWINS:
+        raise InputError(
+            f"At least {twice:,} rows stand in two of the source's files, with the same id, time and score, and would "
+            "be counted twice. Remove the copy, or leave it out with a glob in `source.path`."
+        )
 
 
 def _after_score(lead: timedelta) -> pl.Expr:

@@ -37,6 +37,10 @@ def needs_ids(settings: Settings) -> bool:
     return settings.outcomes is not None or (settings.columns.id is not None and settings.repeats.keep != "all")
 
 
+def drops_repeats(settings: Settings) -> bool:
+    return settings.repeats.keep not in (None, "all")
+
+
 def find_units(settings: Settings) -> list[Unit]:
     if settings.source is None:
         raise InputError("`source.path` is required: the file, folder or glob that holds the scores.")

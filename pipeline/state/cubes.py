@@ -1,6 +1,6 @@
 """The cubes that a model's counts make, with the choices that its state keeps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from ...schemas.errors import InputError
@@ -28,6 +28,11 @@ class Assembled:
 @allow_nan()
 def assemble_cubes(counts: Counts, settings: Settings, state: State, as_of: date) -> Assembled:
     ledger = read_ledger(counts, settings, as_of, state.outcomes_until, state.retained)
+    ledger = replace(
+        ledger,
+        shortfalls={period: record.shortfall for period, record in state.periods.items() if record.shortfall},
+        not_counted={period: sum(record.missed.values()) for period, record in state.periods.items() if record.missed},
+    )
     naming, lasting = choose_naming(counts, ledger, Naming(state.spellings, state.references))
     return Assembled(ledger, build_cubes(counts, ledger, naming), lasting)
 

@@ -7,7 +7,7 @@ from datetime import date
 import polars as pl
 
 from ..count.counts import Counts
-from ..count.tallies import OVERLAPS, SCORES, TALLIES
+from ..count.tallies import OVERLAPS, REPEATED_DAYS, SCORES, TALLIES
 
 # The grid and the thresholds that are yet to apply can change while a period's rows stay the same.
 _LEFT_OUT = ("strictest_passed", "level", "bin", "day")
@@ -17,7 +17,7 @@ def period_digests(counts: Counts) -> dict[date, str]:
     """Equal for equal counts, whatever the files that they came in."""
     digests = defaultdict(hashlib.sha256)
     for tally in TALLIES:
-        if tally is OVERLAPS:
+        if tally in (OVERLAPS, REPEATED_DAYS):
             continue
         rows = counts.unbinned if tally is SCORES else counts[tally]
         keys = [key for key in tally.keys if key not in _LEFT_OUT]

@@ -35,19 +35,47 @@ def _meaning(settings: Settings) -> dict[str, Any]:
     }
 
 
+def _ranges(settings: Settings) -> dict[str, tuple[float, float, str]]:
+    scorings = {str(version): settings.scoring(version) for version in (None, *settings.versions)}
+    return {version: (scoring.low, scoring.high, scoring.flag_when) for version, scoring in scorings.items()}
+
+
 def same_cases(old: Settings, new: Settings) -> bool:
-    return _meaning(old) == _meaning(new) and old.labels == new.labels
+    """Whether the same source gives as many cases and outcomes under both."""
+    before, after = _ranges(old), _ranges(new)
+    same_ranges = all(before.get(v, before["None"]) == after.get(v, after["None"]) for v in {*before, *after})
+    return _meaning(old) == _meaning(new) and old.labels == new.labels and same_ranges
+
+
+def same_rows(old: Settings, new: Settings) -> bool:
+    """Whether the same source gives the same rows on each day under both."""
+    before, after = _meaning(old), _meaning(new)
+    return all(before[key] == after[key] for key in ("source.where", "columns.time", "periods.timezone"))
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, default=str, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def meaning_digest(settings: Settings, period: date) -> str:
+    """Equal for settings under which one period's counts mean the same."""
+    end = Calendar(settings.periods.length).end(period)
+    schedules = [settings.scoring(version).schedule for version in (None, *settings.versions)]
+    thresholds = [[entry for entry in schedule if entry[0] < end] for schedule in schedules]
+    return _digest(_meaning(settings), settings.labels.model_dump(), settings.bands, _ranges(settings), thresholds)
 
 
 def plan_digest(settings: Settings, bands: Bands) -> str:
     """Changes whenever counting the same file would give other counts."""
+    sources = ("source", "baseline_source", "outcomes")
     parts = settings.model_dump(
-        mode="json", include={"source", "baseline_source", "outcomes", "columns", "labels", "repeats"}
+        mode="json",
+        include={*sources, "columns", "labels", "repeats"},
+        exclude={source: {"keeps_days"} for source in sources},
     )
     scorings = {str(version): settings.scoring(version) for version in (None, *settings.versions)}
     schedules = {version: (s.schedule, s.flag_when, s.low, s.high) for version, s in scorings.items()}
-    text = json.dumps([parts, _meaning(settings), schedules, dict(bands)], default=str, sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return _digest(parts, _meaning(settings), schedules, dict(bands))
 
 
 def refuse_earlier_day(stored: State, as_of: date) -> None:
@@ -86,12 +114,14 @@ def refuse_other_source(old: Settings, new: Settings, before: Counts, now: Count
     was, is_now = (
         dict(totals(counts.unbinned.filter(attribute=ALL), "period", of="score_sum")) for counts in (before, now)
     )
-    shared = (was.keys() & is_now.keys()) - {Calendar(old.periods.length).floor(BASELINE_PERIOD)}
+    calendar = Calendar(old.periods.length)
+    shared = (was.keys() & is_now.keys()) - {calendar.floor(BASELINE_PERIOD)}
     if len(shared) > 1 and all(was[period] != is_now[period] for period in shared):
         raise InputError(
             f"`{new.name}` was last run on {' '.join(filter(None, (old.source.path, old.source.table)))}, and this "
             f"source has other scores in all {len(shared)} periods that they share. If it is another model, give it "
-            "its own `name`. If it replaces the old source, run once with `--full`."
+            "its own `name`. If it replaces the old source, use `fairdrift restate CONFIG "
+            f"--from {calendar.option(min(shared))} --to {calendar.option(max(shared))}`."
         )
 
 
@@ -120,6 +150,8 @@ def refuse_mixing(old: Settings, new: Settings, retained: list[date], versions: 
         raise InputError(
             f"The change to {', '.join(f'`{key}`' for key in dict.fromkeys(changed))} "
             f"needs a recount, but {len(retained)} "
-            f"periods ({min(retained)} to {max(retained)}) have left the source. Undo the change, put their rows back, "
-            "give the monitor a new `name` so that the old one's tables stay, or drop them with `fairdrift forget`."
+            f"periods ({min(retained)} to {max(retained)}) have lost rows in the source. "
+            "Undo the change, put their rows back, "
+            "give the monitor a new `name` so that the old one's tables stay, or give up their counts with "
+            "`fairdrift restate`."
         )

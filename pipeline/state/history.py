@@ -1,84 +1,25 @@
-"""Setting what the source holds today beside what was counted before: retained, restated or new."""
+"""Setting what the source holds today beside what was published before. `retention.py` has the rule."""
 
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import date
-from statistics import median
-
-import polars as pl
 
 from ...schemas.errors import InputError
-from ...schemas.names import ALL
 from ...schemas.periods import BASELINE_PERIOD, Calendar
 from ...schemas.settings import Settings
-from ..count.counts import Counts, together, totals
-from ..count.tallies import DAYS
-from ..request import Request
-from ..stats.arrays import POSITIVE, UNKNOWN
+from ..alert.log import AlertLog
+from ..count.counts import Counts, together
+from ..read.units import drops_repeats
+from ..request import Request, Restatement
 from .digests import period_digests
-from .guards import refuse_mixing, refuse_other_source, same_cases
+from .guards import refuse_mixing, refuse_other_source, same_cases, same_rows
+from .holdings import Holding, holdings
 from .record import PeriodRecord, State
+from .replaced import put_back, set_aside
+from .retention import Comparison, fresh_record, is_sizeable, kept_record
 from .sources import SourceCounts
 from .stored import write_counts
-
-Days = dict[date, int]
-# A purge may leave this share of the rows behind, and a stray date makes a period of this share of the usual.
-_STRAY = 0.05
-
-
-def _days(counts: Counts, calendar: Calendar) -> dict[date, Days]:
-    found: dict[date, Days] = {}
-    for day, n in totals(counts[DAYS], "day", of="rows"):
-        found.setdefault(calendar.floor(day), {})[day] = n
-    found.pop(calendar.floor(BASELINE_PERIOD), None)
-    return found
-
-
-def _outcomes(counts: Counts, settings: Settings) -> dict[date, int]:
-    """By period, the cases that owe their outcome to a row of the second source."""
-    owed = (
-        pl.col("outcome") != UNKNOWN if settings.outcomes and settings.outcomes.label else pl.col("outcome") == POSITIVE
-    )
-    return dict(totals(counts.unbinned.filter(owed, attribute=ALL), "period"))
-
-
-def periods_to_retain(stored: Counts, fresh: Counts, settings: Settings, same_outcomes: bool) -> list[date]:
-    """Those that have left the source, and the oldest where rolling retention has cut into them.
-
-    `settings` are those of the stored counts. With `same_outcomes`, a second source is read as it was.
-    """
-    calendar = Calendar(settings.periods.length)
-    before, now = _days(stored, calendar), _days(fresh, calendar)
-    retained = set(before) - set(now)
-    usual = median([sum(days.values()) for days in before.values()] or [0])
-    had, has = (_outcomes(counts, settings) if same_outcomes else {} for counts in (stored, fresh))
-    for period in sorted(before.keys() & now.keys()):
-        was, left = sum(before[period].values()), sum(now[period].values())
-        outcomes_purged = left == was and has.get(period, 0) < had.get(period, 0)
-        if left <= _STRAY * was or outcomes_purged or _cut_short(before[period], now[period], calendar.name(period)):
-            retained.add(period)
-        elif was > _STRAY * usual:
-            break
-    return sorted(retained)
-
-
-def _cut_short(before: Days, now: Days, name: str) -> bool:
-    """Whether the period's first days are gone, and little else about it has changed."""
-    days, cut, was, left = sorted(before.keys() | now.keys()), 0, 0, 0
-    for number, day in enumerate(days, 1):
-        was, left = was + before.get(day, 0), left + now.get(day, 0)
-        if left <= _STRAY * was and not now.get(day):
-            cut = number
-    if cut and max(now) > max(before):
-        raise InputError(
-            f"The source has lost the first days of {name} before its last days were counted. It must keep "
-            "at least one whole period and the time between two runs: keep more, or shorten `periods.length`."
-        )
-    changes = [before.get(day, 0) - now.get(day, 0) for day in days]
-    # The cut may fall within a day.
-    lost, later = sum(changes[: cut + 1]), changes[cut + 1 :]
-    return lost > 0 and bool(cut or later) and sum(map(abs, later)) <= lost / 10
 
 
 @dataclass(frozen=True)
@@ -97,45 +38,131 @@ class History:
 def set_beside_history(request: Request, source: SourceCounts) -> History:
     settings, stored = request.settings, source.stored
     old = stored.settings_or(settings)
-    if request.dry or not request.full:
-        refuse_other_source(old, settings, source.published, source.counts)
-    same_outcomes = settings.outcomes is not None and same_cases(old, settings)
-    retained = periods_to_retain(source.published, source.counts, old, same_outcomes)
-    if old.source and settings.source and old.source.where != settings.source.where:
+    published_digests, source_digests = period_digests(source.published), period_digests(source.counts)
+    chosen = _chosen(request, {*published_digests, *source_digests, *(one.period for one in stored.replaced)})
+    refuse_other_source(old, settings, source.published.without(chosen), source.counts)
+
+    # With an undo, the counts that are put back stand in for those that were published.
+    undo = request.restatement is not None and request.restatement.undo
+    state, published = put_back(request, source, chosen, source_digests) if undo else (stored, source.published)
+    records, kept = _judge(request, source, state, published, source_digests, [] if undo else chosen)
+    kept_counts = published.only(kept)
+    refuse_mixing(old, settings, kept, kept_counts.versions)
+    for period in kept:
+        if records[period].retained_file is None:
+            records[period].retained_file = (
+                "-" if request.dry else write_counts(request.store, kept_counts.only([period]))
+            )
+
+    counts = together([source.counts.without(kept), kept_counts])
+    digests = {period: digest for period, digest in source_digests.items() if period not in kept}
+    digests |= period_digests(kept_counts)
+    changed = sorted(period for period, digest in published_digests.items() if digests.get(period) != digest)
+    returned = [period for period in chosen if period in digests and period not in published_digests]
+    state = state.model_copy(
+        update={
+            "units": source.units,
+            "bands": source.bands,
+            "outcomes_until": source.outcomes_until,
+            "periods": records,
+            "replaced": [*state.replaced, *set_aside(request, source, counts, changed, chosen)],
+            "forgotten": [period for period in stored.forgotten if period not in records],
+            "log": _log_with_events(request, source, counts, chosen),
+        }
+    )
+    notices = list(_notices(request, source, state, counts, chosen))
+    return History(state, counts, source.rows_read, digests, sorted({*changed, *returned}), notices)
+
+
+def _chosen(request: Request, known: set[date]) -> list[date]:
+    """The periods that the user has asked to restate."""
+    if (asked := request.restatement) is None:
+        return []
+    calendar = Calendar(request.settings.periods.length)
+    chosen = sorted(period for period in known if calendar.floor(asked.first) <= period <= asked.last)
+    if not chosen:
+        raise InputError(f"Neither the state nor the source has a period from {asked.first} to {asked.last}.")
+    return chosen
+
+
+def _judge(
+    request: Request,
+    source: SourceCounts,
+    state: State,
+    published: Counts,
+    source_digests: dict[date, str],
+    taken_as_true: list[date],
+) -> tuple[dict[date, PeriodRecord], list[date]]:
+    """Every period's record, and the periods that keep their counts."""
+    settings, as_of = request.settings, request.as_of
+    old = state.settings_or(settings)
+    calendar = Calendar(old.periods.length)
+    before, now = holdings(published, old), holdings(source.counts, old)
+    outcomes_until = source.outcomes_until or as_of
+    alike_cases, alike_rows = same_cases(old, settings), same_rows(old, settings)
+    filter_changed = bool(old.source and settings.source and old.source.where != settings.source.where)
+    # A separate baseline has no history to lose, and an earlier day leaves rows out that the source still has.
+    exempt = {calendar.floor(BASELINE_PERIOD), *taken_as_true}
+    if state.runs and as_of < state.runs[-1].as_of:
+        exempt |= {period for period in before.keys() - state.retained.keys() if old.due(period) > as_of}
+
+    records: dict[date, PeriodRecord] = {}
+    kept: list[date] = []
+    first_in_source = min((period for period, holding in now.items() if holding.rows), default=None)
+    repeats_reach_far = False
+    for period in sorted({*before, *now}):
+        is_new = period in exempt or not before[period].rows
+        record = (not is_new and state.periods.get(period)) or PeriodRecord(outcomes_until=outcomes_until)
+        was_retained = record.retained_file is not None
+        comparison = Comparison(
+            period=period,
+            settings=settings,
+            as_of=as_of,
+            record=record,
+            before=Holding() if is_new else before[period],
+            now=now[period],
+            same_cases=alike_cases or was_retained,
+            same_rows=alike_rows or was_retained,
+            first_scores_gone=drops_repeats(settings) and any(other < period for other in (*kept, *state.forgotten)),
+        )
         # A period that another filter leaves out has not left the source.
-        retained = [period for period in retained if period in stored.retained]
-    kept = source.published.only(retained)
-    refuse_mixing(old, settings, retained, kept.versions)
-    counts = together([source.counts.without(retained), kept])
-    before, digests = period_digests(source.published), period_digests(counts)
-    periods = {period: PeriodRecord(outcomes_until=source.outcomes_until or request.as_of) for period in digests}
-    for period in retained:
-        file = stored.periods[period].retained_file or (
-            "-" if request.dry else write_counts(request.store, kept.only([period]))
-        )
-        periods[period] = stored.periods[period].model_copy(update={"retained_file": file})
-    log = deepcopy(stored.log)
-    for note in _baseline_moves(old, settings):
+        filtered_out = filter_changed and not was_retained
+        is_refused = record.refused is not None and record.refused == source_digests.get(period)
+        if not is_new and not filtered_out and (comparison.keeps_counts or is_refused):
+            kept.append(period)
+            records[period] = kept_record(comparison, outcomes_until)
+        elif now[period].rows:
+            again = is_sizeable(comparison.ids_again, comparison.before.cases)
+            unseen_so_far = repeats_reach_far and is_new and period not in exempt
+            records[period] = fresh_record(comparison, outcomes_until, again or unseen_so_far)
+        if not is_new:
+            # If ids come back after more than the source keeps, the next period will take them for new ones.
+            repeats_reach_far = period != first_in_source and is_sizeable(comparison.ids_again, comparison.before.cases)
+    if old.periods.length != settings.periods.length and not kept:
+        records = {period: PeriodRecord(outcomes_until=outcomes_until) for period in source_digests}
+    return records, kept
+
+
+def _log_with_events(request: Request, source: SourceCounts, counts: Counts, chosen: list[date]) -> AlertLog:
+    log = deepcopy(source.stored.log)
+    for note in _baseline_moves(source.stored.settings_or(request.settings), request.settings):
         log.add_event(request.now, "baseline_moved", None, note)
-    changes = {
-        "units": source.units,
-        "bands": source.bands,
-        "outcomes_until": source.outcomes_until,
-        "periods": periods,
-        "forgotten": [period for period in stored.forgotten if period not in periods],
-        "log": log,
-    }
-    restated = sorted(period for period in before if digests.get(period) != before[period])
-    notices = []
-    if gone := [period for period in retained if period not in stored.retained]:
-        stretch = Calendar(settings.periods.length).stretch(gone[0], gone[-1])
-        notices.append(
-            f"The source no longer holds all of {stretch}, so the earlier counts are retained. "
-            "`fairdrift forget` drops them."
-        )
-    if source.recounted:
-        notices.append("The settings changed what is counted, so the source was read again.")
-    return History(stored.model_copy(update=changes), counts, source.rows_read, digests, restated, notices)
+    if asked := request.restatement:
+        sizes = "; ".join(_sizes(request.settings, source.published, counts, chosen))
+        note = " ".join(filter(None, [f"{sizes}.", asked.note]))
+        log.add_event(request.now, _event_of(asked), None, note, asked.by)
+    return log
+
+
+def _event_of(restatement: Restatement) -> str:
+    return "restatement_undone" if restatement.undo else "periods_restated"
+
+
+def _sizes(settings: Settings, published: Counts, counts: Counts, periods: list[date]) -> Iterator[str]:
+    before, after = holdings(published, settings), holdings(counts, settings)
+    for period in periods:
+        rows = f"{before[period].counted.total():,} to {after[period].counted.total():,} rows"
+        yield f"{Calendar(settings.periods.length).name(period)}: {rows}"
 
 
 def _baseline_moves(old: Settings, new: Settings) -> Iterator[str]:
@@ -144,3 +171,16 @@ def _baseline_moves(old: Settings, new: Settings) -> Iterator[str]:
         if baselines[0] != baselines[1]:
             before, after = (" to ".join(map(str, days)) if days else "a separate source" for days in baselines)
             yield f"From {before}, to {after}{f', for {version}' if version else ''}."
+
+
+def _notices(request: Request, source: SourceCounts, state: State, counts: Counts, chosen: list[date]) -> Iterator[str]:
+    calendar = Calendar(request.settings.periods.length)
+    if asked := request.restatement:
+        yield "Put the earlier counts back." if asked.undo else "Took the source as true."
+        yield from _sizes(request.settings, source.published, counts, chosen)
+        if not asked.undo:
+            yield "The counts that this replaced are kept. The same command with `--undo` puts them back."
+    elif newly := sorted(state.retained.keys() - source.stored.retained.keys()):
+        yield f"The source has lost rows since the last run, so the counts of {calendar.listed(newly)} are retained."
+    if source.recounted:
+        yield "The settings changed what is counted, so the source was read again."

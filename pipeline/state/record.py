@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from ...schemas.settings import Settings
+from ...schemas.shortfall import Shortfall
 from ..alert.log import AlertLog
 
 FORMAT = 2
@@ -21,6 +22,8 @@ class UnitRecord(BaseModel):
     valid_from: date
     valid_to: date
     outcomes_until: date | None
+    # By period. Two units that share one hold the same rows.
+    fingerprints: dict[date, str] = {}
 
     def holds_for(self, signature: str | None, plan: str, as_of: date) -> bool:
         """Whether counting the unit again would give the same."""
@@ -29,10 +32,32 @@ class UnitRecord(BaseModel):
 
 
 class PeriodRecord(BaseModel):
-    # How far outcomes were in when the source last held the period.
+    # How far outcomes were in when its counts were made.
     outcomes_until: date
-    # For a period that has left the source, the file with its counts.
+    # For a period that keeps the counts of an earlier run, their file, and the source's rows by day at the last run.
     retained_file: str | None = None
+    in_source: dict[date, int] | None = None
+    # The most that it had in any run before the last, which a loss is measured from.
+    fullest_cases: int = 0
+    fullest_outcomes: int = 0
+    # By day, rows that the source has held and that its counts lack.
+    missed: dict[date, int] = {}
+    # The digest of counts that the user has turned down, and that are not taken for as long as the source gives them.
+    refused: str | None = None
+    shortfall: Shortfall | None = None
+
+
+class Replaced(BaseModel):
+    """One period's counts, as they were until a run replaced them."""
+
+    period: date
+    file: str
+    run: int
+    # The settings that they were counted under, as a digest.
+    meaning: str
+    outcomes_until: date
+    # They gave way to earlier counts, so a further undo passes over them.
+    by_undo: bool
 
 
 class RunRecord(BaseModel):
@@ -54,6 +79,7 @@ class State(BaseModel):
     settings: dict[str, Any] | None = None
     units: dict[str, UnitRecord] = {}
     periods: dict[date, PeriodRecord] = {}
+    replaced: list[Replaced] = []
     forgotten: list[date] = []
     bands: dict[str, list[float]] = {}
     spellings: dict[str, dict[str, str]] = {}
@@ -73,4 +99,4 @@ class State(BaseModel):
     @property
     def files(self) -> set[str]:
         kept = {record.retained_file for record in self.periods.values() if record.retained_file}
-        return kept | {unit.file for unit in self.units.values()}
+        return kept | {one.file for one in (*self.units.values(), *self.replaced)}

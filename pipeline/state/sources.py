@@ -6,6 +6,7 @@ from datetime import date
 
 import polars as pl
 
+from ...schemas.periods import Calendar
 from ...schemas.settings import Settings, Source
 from ..count.counter import Counted
 from ..count.counts import Counts, merged, together
@@ -16,6 +17,7 @@ from ..request import Request
 from .guards import plan_digest, refuse_earlier_day, refuse_edited_threshold
 from .record import State, UnitRecord
 from .stored import published_counts, unit_counts, write_counts
+from .twins import fingerprints, refuse_twins
 
 CountUnits = Callable[[list[Unit], Settings, Bands, date], Iterable[Counted]]
 
@@ -68,11 +70,13 @@ def count_source(request: Request, count_units: CountUnits) -> SourceCounts:
                 valid_from=counted.valid_from,
                 valid_to=counted.valid_to,
                 outcomes_until=counted.outcomes_until,
+                fingerprints=fingerprints(counted.counts),
             )
             rows_read.append(counted.rows)
             yield counted.counts
 
     counts = together([unchanged, merged(count_stale())])
+    refuse_twins(records, Calendar(settings.periods.length))
     recounted = any(record.plan != plan for record in stored.units.values())
     return SourceCounts(stored, published, counts, records, lasting_bands, sum(rows_read), recounted)
 

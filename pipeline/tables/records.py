@@ -21,6 +21,8 @@ def data_quality(ledger: PeriodLedger) -> list[dict[str, object]]:
         failures = dict(ledger.failures.get(period, {}))
         if period is not None:
             failures.setdefault("invalid_rows", 0)
+            if period in ledger.not_counted:
+                failures["not_counted"] = ledger.not_counted[period]
             if ledger.is_final(period) and ledger.unknown.get(period):
                 failures["outcome_missing"] = ledger.unknown[period]
         total = ledger.total if period is None else ledger.rows[period]

@@ -1,0 +1,46 @@
+"""Telling that two files hold the same rows, as when an export is saved twice."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import date
+
+import polars as pl
+
+from ...schemas.errors import InputError
+from ...schemas.names import FEWEST_TO_TELL_TWINS
+from ...schemas.periods import BASELINE_PERIOD, Calendar
+from ..count.counts import Counts
+from ..count.tallies import DAYS, SCORES
+from .record import UnitRecord
+
+
+def fingerprints(counts: Counts) -> dict[date, str]:
+    """For each period with enough rows. Outcomes are left out, since a later export has more of them."""
+    by_slice = counts[SCORES].group_by("period", "version", "attribute", "subgroup")
+    parts: dict[date, list[str]] = defaultdict(list)
+    rows: dict[date, int] = defaultdict(int)
+    for period, *sums in by_slice.agg(pl.col("cases", "score_sum", "square_sum").sum()).rows():
+        parts[period].append(repr(sums))
+    for period, day, number in counts[DAYS].rows():
+        if period in parts:
+            parts[period].append(f"{day} {number}")
+            rows[period] += number
+    return {
+        period: hashlib.sha256(repr(sorted(lines)).encode()).hexdigest()[:16]
+        for period, lines in parts.items()
+        if rows[period] >= FEWEST_TO_TELL_TWINS
+    }
+
+
+def refuse_twins(units: Mapping[str, UnitRecord], calendar: Calendar) -> None:
+    holders: dict[tuple[date, str], str] = {}
+    for name in sorted(units):
+        for period, fingerprint in sorted(units[name].fingerprints.items()):
+            first = holders.setdefault((period, fingerprint), name)
+            if first != name:
+                which = "" if period == calendar.floor(BASELINE_PERIOD) else f" for {calendar.name(period)}"
+                raise InputError(
+                    f"{first} and {name} hold the same scored rows{which}, which would be counted twice. "
+                    "Remove one, or leave it out with a glob in `path`."
+                )
