@@ -7,7 +7,6 @@ from functools import partial
 
 from prefect.client.orchestration import get_client
 from prefect.settings import PREFECT_API_URL, temporary_settings
-from prefect.utilities.annotations import quote
 
 from ..pipeline.count.counter import Counted
 from ..pipeline.read.columns import Bands
@@ -45,6 +44,6 @@ def _count_on_dask(units: list[Unit], settings: Settings, bands: Bands, as_of: d
     # Without the address of this run's server, each worker would start a temporary one of its own.
     with temporary_settings({PREFECT_API_URL: str(get_client(sync_client=True).api_url)}), cluster:
         current_observer().progress(f"{settings.name}: count ({len(units)} files, on Dask)")
-        work = [{"arguments": quote((unit, settings, bands, as_of))} for unit in units]
+        work = [{"arguments": (unit, settings, bands, as_of)} for unit in units]
         futures = [cluster.submit(tasks.count_file.task, parameters) for parameters in work]
         return [future.result() for future in futures]

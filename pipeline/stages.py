@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from datetime import date
@@ -21,6 +21,7 @@ from .count.validate import validate_counts
 from .cube.figures import Figures
 from .cube.figures import measure as measure_cube
 from .cube.timeline import Windows
+from .present.passage import first_few
 from .present.summary import Summary
 from .publish import output
 from .publish.archive import archive, results_digest
@@ -159,7 +160,8 @@ def tabulate(
     }
     tables = Tables({name: frames[name] if name in frames else table_of(name, blocks[name]) for name in TABLES})
     validate_tables(tables)
-    return Results(request, state, tables, results_digest(history.digests, run, tables), history.notices)
+    notices = [*history.notices, *_cover_notices(assembled)]
+    return Results(request, state, tables, results_digest(history.digests, run, tables), notices)
 
 
 def publish(folder: Path, models: Sequence[Results]) -> list[Published]:
@@ -186,6 +188,16 @@ def notify(request: Request, receivers: Sequence[Receiver]) -> None:
                 request.store.save(state)
     if problems:
         raise DeliveryError(" ".join(problems))
+
+
+def _cover_notices(assembled: Assembled) -> Iterator[str]:
+    """For whoever runs the monitor. The tables do not say which withheld slices are large."""
+    if covering := dict.fromkeys(str(one) for cube in assembled.cubes for one in cube.gate.only_covering()):
+        yield (
+            f"Some figures of {first_few(list(covering))} are withheld only because they would give away a rare "
+            "subgroup beside them. To see them, merge the rare one with another, leave it out with `source.where`, "
+            "or lengthen `periods.length`."
+        )
 
 
 def _joined(parts: Iterable[Blocks]) -> Blocks:

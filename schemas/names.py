@@ -39,15 +39,22 @@ class Status(IntEnum):
     not_applicable = 2
     not_observable = 3
     pending = 4
-    undefined = 5
-    too_few = 6
-    no_baseline = 7
-    no_overlap = 8
-    partial = 9
-    ok = 10
+    # By the privacy gate. It comes before every status that depends on what happened in the slice.
+    withheld = 5
+    undefined = 6
+    too_few = 7
+    no_baseline = 8
+    no_overlap = 9
+    partial = 10
+    ok = 11
+
+    @property
+    def word(self) -> str:
+        """As it is published."""
+        return Status.too_few.name if self is Status.withheld else self.name
 
 
-STATUSES = tuple(status.name for status in Status)
+STATUSES = tuple(dict.fromkeys(status.word for status in Status))
 
 
 def reaches(severity: str, level: str) -> bool:

@@ -33,7 +33,9 @@ class WhatIf:
         self.rows = attribute_rows(cube, attribute)
         self.thresholds = Thresholds(cube, self.rows, span.outcomes)
         # By subgroup.
-        self.withheld = cube.gate.withholds([span.outcomes], outcomes=True)[self.rows, 0]
+        withheld = cube.gate.withholds([span.outcomes], outcomes=True)[:, 0]
+        self.withheld = withheld[self.rows]
+        self.parent_withheld = withheld[cube.slices.parent[self.rows[0]]]
         self.unseen = any(cube.unseen_by_period[position] for position in span.outcomes)
 
     def policies(self, thresholds: Sequence[float]) -> Iterator[Passage]:
@@ -58,7 +60,8 @@ class WhatIf:
 
     def _opening(self) -> Passage:
         stretch = self.cube.timeline.calendar.stretch(self.span.first_period, self.span.period)
-        lines = [f"On the {int(self.thresholds.sample.cases.sum()):,} cases of {stretch}. Nothing is changed."]
+        cases = "" if self.parent_withheld else f"{int(self.thresholds.sample.cases.sum()):,} "
+        lines = [f"On the {cases}cases of {stretch}. Nothing is changed."]
         if cost := self.cube.settings.miss_cost:
             lines.append(f"Costs are in false alarms per case, with a miss costing {cost:.3g}.")
         else:
@@ -80,7 +83,7 @@ class WhatIf:
             edge = int(edges[place])
             own = {cell: counts[place] for cell, counts in confusion.items()}
             if self.withheld[place]:
-                table.append(_refused(label, Status.too_few))
+                table.append(_refused(label, Status.withheld))
             elif edge == NO_EDGE and policy is not None:
                 table.append(_refused(label, Status.no_overlap))
             elif not self.thresholds.sample.cases[place]:
@@ -90,7 +93,7 @@ class WhatIf:
             else:
                 risk = float(expit(self.thresholds.risk_log_odds[place, edge]))
                 table.append(self._row(label, f"{self.thresholds.bins.edge_score[edge]:.4g}", own, risk))
-        if not (slices.is_total[self.rows].any() or self.withheld.all()):
+        if not (slices.is_total[self.rows].any() or self.withheld.all() or self.parent_withheld):
             parent = slices[int(slices.parent[self.rows[0]])]
             together = {cell: counts.sum() for cell, counts in confusion.items()}
             table.append(self._row(str(parent), "", together))
@@ -126,7 +129,7 @@ class WhatIf:
 
 
 def _refused(label: str, status: Status) -> list[str]:
-    cells = [label, status.name]
+    cells = [label, status.word]
     return cells + [NOTHING] * (len(_HEADER) - len(cells))
 
 

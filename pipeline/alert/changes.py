@@ -114,7 +114,7 @@ def _what_moved(cube: Cube, incident: Incident, window: Window, figures: _Figure
     told = figures.to_tell(row, signalled)
     if not told:
         label = METRICS[signalled[0]].label
-        return f"{opening} {label} moved from the baseline; the figures rest on too few cases to show."
+        return f"{opening} {label} moved from the baseline; its figures are withheld."
 
     clauses = [moved(name, figures.before[name][row], figures.after[name][row]) for name in told]
     text = f"{opening} {' and '.join(clauses)}."

@@ -87,6 +87,7 @@ def outcome_coverage(version: MonitoredVersion) -> Iterator[Alert]:
             cases = coverage.could_be_seen[family.rows]
             z[family.rows] = shortfall_z(seen, cases, seen.sum(0) - seen, cases.sum(0) - cases)
     # A gap in one subgroup shows in those that overlap it, so each period names only its clearest.
+    z[cube.gate.is_a_handful(timeline.each_period, outcomes=False)] = 0
     lags = (z >= SURE) & (z == z.max(0))
     judged = (lags | (z < _CAUGHT_UP)) & (coverage.could_be_seen > 0) & (timeline.after | timeline.in_baseline)
     for row in np.flatnonzero(lags.any(1)).tolist():
@@ -125,6 +126,8 @@ def absent_class(version: MonitoredVersion) -> Iterator[Alert]:
     usual_shares = normalised(found[:, list(timeline.baseline)].sum(1, keepdims=True))
     expected = found.sum(-1, keepdims=True) * usual_shares
     absent = found == 0
+    # That there are none is a figure like any other.
+    expected[cube.gate.protects(timeline.each_period, outcomes=True)] = 0
     # A class that nearly all of a total lacks is told once, on the total.
     scarce = found < _SCARCE_SHARE * expected
     told_on_parent = scarce[slices.parent] & ~slices.is_total[:, None, None]

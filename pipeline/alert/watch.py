@@ -82,12 +82,14 @@ class Levels:
         cube = self.cube
         with_references, own = cube.slices.with_references(rows)
         measures = Measures(cube, windows, with_references, self.cut)
+        handful = {outcomes: cube.gate.is_a_handful(windows, outcomes)[rows] for outcomes in (False, True)}
         by_metric = []
         for name, watch in WATCHES.items():
             metric = METRICS[name]
             if cube.applies(metric) and not cube.cannot_see(metric):
                 level = measures.level(metric, watch)[own]
-                by_metric.append([level.value, level.test_scale, level.variance, level.n])
+                tested = np.where(handful[metric.outcomes], np.nan, level.test_scale)
+                by_metric.append([level.value, tested, level.variance, level.n])
             else:
                 by_metric.append(np.full((len(fields(Level)), rows.size, len(windows)), np.nan))
         return np.stack(by_metric, axis=-1)

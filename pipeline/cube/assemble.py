@@ -108,6 +108,12 @@ class _Assembly:
         by_result = (cells["slice"], cells["position"], cells["outcome"], cells["flagged"])
         cases = accumulate((*self.shape, _CLASSES, 2), by_result, cells["cases"])
         unscored = _arrays(self._rows(UNSCORED), "slice", "position", "weight")
+        strata, strata_cases = {}, {}
+        for column in self.settings.columns.case_mix:
+            strata[column], strata_cases[column] = self._strata(column, periods, axis)
+        overlaps = self._overlaps()
+        pairs = np.concatenate(overlaps, axis=1)[:2]
+        sharing = np.argwhere(accumulate((len(self.slices),) * 2, tuple(pairs), np.ones(pairs.shape[1]))).T
         return Cube(
             settings=self.settings,
             version=self.version,
@@ -115,12 +121,12 @@ class _Assembly:
             timeline=self.timeline,
             axis=axis,
             slices=self.slices,
-            gate=Gate(self.settings.privacy, self.slices, self.timeline, cases),
+            gate=Gate(self.settings.privacy, self.slices, self.timeline, cases, strata_cases, sharing),
             periods=periods,
             fine=fine,
             unscored=accumulate(self.shape, (unscored["slice"], unscored["position"]), unscored["weight"]),
-            strata={column: self._strata(column, periods, axis) for column in self.settings.columns.case_mix},
-            overlaps=self._overlaps(),
+            strata=strata,
+            overlaps=overlaps,
         )
 
     def _axis(self, cells: Columns, of_whole: Array) -> tuple[Array, Axis]:
@@ -176,13 +182,16 @@ class _Assembly:
             accumulate(shape[:-1], by_class, cells["square_sum"]) * square_unit,
         )
 
-    def _strata(self, column: str, periods: Sample, axis: Axis) -> Strata:
+    def _strata(self, column: str, periods: Sample, axis: Axis) -> tuple[Strata, Array]:
+        """With their cases by [slice, period, stratum]."""
         labels = self.counts[STRATA].filter(column=column, version=self.version)["stratum"].unique()
         shown = [self.naming.shown((column,), label) for label in labels]
         names = sorted(set(shown), key=natural_order) or [ALL]
         numbers = pl.DataFrame({"stratum": labels, "number": pl.Series(map(names.index, shown), dtype=pl.Int32)})
         rows = self._rows(STRATA).filter(column=column).join(numbers.lazy(), on="stratum")
-        cells = _arrays(rows, "slice", "position", "number", "outcome", "flagged", "strictest_passed", "weight")
+        cells = _arrays(
+            rows, "slice", "position", "number", "outcome", "flagged", "strictest_passed", "weight", "cases"
+        )
         turned = [self.scoring.sign * threshold for threshold in self.scoring.thresholds]
         passed = np.searchsorted(turned, cells["strictest_passed"], side="right") if turned else cells["flagged"]
         place = (cells["slice"], cells["position"], cells["number"], cells["outcome"], passed)
@@ -193,7 +202,7 @@ class _Assembly:
         counted = by_passed.sum(1) == periods.cases[whole]
         for number, edge in enumerate(axis.coarse.cuts, 1):
             counted &= by_passed[:, number:].sum(1) == periods.scores[whole, :, edge:].sum(1)
-        return Strata(names, counts, counted)
+        return Strata(names, counts, counted), accumulate(counts.shape[:3], place[:3], cells["cases"])
 
     def _overlaps(self) -> list[Array]:
         others = self.slice_of.lazy().select(pl.all().name.prefix("other_"))

@@ -81,6 +81,19 @@ class Comparison:
             found += [self._by_subgroup(families[column]) for column in group_columns if column in families]
         return found
 
+    def withheld_strata(self, strata: Stratified) -> Array:
+        """By [slice, window, stratum]: whether its share is withheld, there or in the baseline."""
+        windows = [self.cube.timeline.baseline, *self.windows]
+        withheld = self.cube.gate.withholds_strata(strata.column, strata.names, windows)[strata.rows]
+        return withheld[:, 1:] | withheld[:, :1]
+
+    def has_withheld_subgroup(self, strata: Stratified, outcomes: bool) -> Array:
+        """By window: whether the strata are subgroups, of which any has its figures withheld to protect its cases."""
+        windows = [self.cube.timeline.baseline, *self.windows]
+        subgroups = self.cube.slices.attributes.get(strata.column, [])
+        withheld = self.cube.gate.protects(windows, outcomes)[subgroups].max(0, initial=False)
+        return withheld[1:] | withheld[0]
+
     def _by_case_mix(self, column: str) -> Stratified:
         cube = self.cube
         strata = cube.strata[column]

@@ -82,6 +82,10 @@ class Timeline:
     def window(self, chosen: Array) -> Window:
         return tuple(np.flatnonzero(chosen & self.usable).tolist())
 
+    @property
+    def each_period(self) -> list[Window]:
+        return [(position,) for position in range(len(self.starts))]
+
     def last(self, length: int, position: int) -> Array:
         """The periods among the `length` calendar periods that end at a position."""
         return (self.index <= self.index[position]) & (self.index > self.index[position] - length) & ~self.external

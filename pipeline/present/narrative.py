@@ -24,7 +24,10 @@ _FACTORS = {"class": ("prevalence", "positives", "negatives"), "risk": ("risk_pr
 _REFUSALS = {
     Status.invalid: "The period has too many invalid rows.",
     Status.no_data: "There is no data.",
-    Status.too_few: "There are too few cases to show, here or in the baseline. Try `--span last_12`.",
+    Status.withheld: (
+        "The figures are withheld, here or in the baseline: they rest on few cases, or would give away some that do. "
+        "Try `--span last_12`."
+    ),
     Status.no_baseline: "The baseline has no cases to compare with.",
 }
 

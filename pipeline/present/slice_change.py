@@ -6,7 +6,7 @@ import numpy as np
 
 from ...schemas.metrics import METRICS, RATES, WATCHED
 from ...schemas.names import Status
-from ..cube.comparison import Comparison
+from ..cube.comparison import Comparison, Stratified
 from ..cube.cube import Cube
 from ..cube.slices import Slice
 from ..cube.timeline import Span
@@ -63,8 +63,13 @@ class SliceChange:
         self.splits = [
             split
             for split in self.comparison.splits(auc_after - auc_before)
-            if split.metric in self.values and (split.strata.counted.item() if split.strata else all_outcomes_seen)
+            if split.metric in self.values
+            and (self._can_split(split.metric, split.strata) if split.strata else all_outcomes_seen)
         ]
+
+    def _can_split(self, metric: str, strata: Stratified) -> bool:
+        withheld = self.comparison.has_withheld_subgroup(strata, METRICS[metric].outcomes)
+        return bool(strata.counted.item() and not withheld.item())
 
     def _status(self, table_rows: TableRows, outcomes: bool) -> Status:
         if not self.comparison.now.cases.any():
@@ -144,7 +149,7 @@ def most_moved_stratum(comparison: Comparison) -> MovedStratum | None:
         after = cases / cases.sum()
         pooled = (base_cases + cases) / (base_cases + cases).sum()
         variance = pooled * (1 - pooled) * (1 / base_cases.sum() + 1 / cases.sum())
-        withheld = cube.gate.withholds_strata(base_cases) | cube.gate.withholds_strata(cases)
+        withheld = comparison.withheld_strata(strata)[_ONLY]
         can_be_named = beyond_chance(after - before, variance) & ~withheld
 
         distance = np.abs(after - before) * np.where(after > before, _FAVOUR_GROWTH, 1)

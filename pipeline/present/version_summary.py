@@ -137,7 +137,9 @@ def _caveats(facts: VersionFacts, calendar: Calendar) -> list[str]:
             "cannot be known, and prevalence covers observed cases only."
         )
     if small := _names(tpr.filter(status="too_few")):
-        lines.append(f"Too few cases to show outcome figures for {small}.")
+        lines.append(
+            f"Outcome figures are withheld for {small}: they rest on too few cases, or would give away others that do."
+        )
     return lines
 
 

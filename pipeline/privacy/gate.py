@@ -1,44 +1,87 @@
 """The one gate that every published figure passes through."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
+from ...schemas.names import SPAN_LENGTHS
 from ...schemas.settings import Privacy
-from ..cube.slices import Slices
+from ..cube.slices import Slice, Slices
 from ..cube.timeline import Timeline, Window
 from ..stats.arrays import UNKNOWN, Array
-from .strict import is_small, strictly_hidden
+from .divisions import slice_pattern, strata_pattern
+from .pattern import Boundaries, Pattern, is_small
+from .strict import strictly_hidden
 
 
 @dataclass(frozen=True, eq=False)
 class Gate:
-    """It reads numbers of cases, never weights: what matters is how many people a figure is about."""
+    """It reads numbers of cases, never weights: what matters is how many people a figure is about.
+
+    Its answers fit together for any windows, so a sentence may ask about periods that are no span of the tables.
+    """
 
     privacy: Privacy
     slices: Slices
     timeline: Timeline
     # By [slice, period, class, flag].
     cases: Array
+    # For each case-mix column, by [slice, period, stratum].
+    strata: Mapping[str, Array]
+    # Each pair of slices that share any case, by [one or other, pair].
+    overlaps: Array
+    _strata_patterns: dict[str, tuple[Pattern, Array]] = field(default_factory=dict)
 
     def withholds(self, windows: Sequence[Window], outcomes: bool) -> Array:
         """By [slice, window]: whether figures of outcomes, or else those of the scores alone, are withheld."""
-        weights = self.timeline.weights(windows)
-        classes = weights @ self.cases.sum(-1)
-        hidden = self._is_small(classes.sum(-1))
+        withheld = self.protects(windows, outcomes)
+        if outcomes:
+            classes = self.timeline.weights(windows) @ self.cases[:, :, :UNKNOWN].sum(-1)
+            withheld |= self._is_small(classes).any(-1)
+        return withheld
+
+    def protects(self, windows: Sequence[Window], outcomes: bool) -> Array:
+        """Those of them that must not follow from other figures either: all but those with few of one class."""
+        weights, count = self.timeline.weights(windows), len(self.slices)
+        protected = self._of_scores.withholds(weights)[:count]
+        if outcomes:
+            protected |= self._of_outcomes.withholds(weights)[:count]
         if self.privacy.strict:
             # A span says nothing beyond its periods, so it is safe exactly when they all are.
-            hidden |= self._strictly_hidden @ weights.T > 0
-        if outcomes:
-            hidden |= self._is_small(classes[..., :UNKNOWN]).any(-1)
-        return hidden
+            protected |= self._strictly_hidden @ weights.T > 0
+        return protected
 
-    def withholds_strata(self, cases: Array) -> Array:
-        """Whether a stratum's share is withheld, from its cases by [slice, window, stratum].
+    def only_covering(self) -> list[Slice]:
+        """The plain subgroups that are never few, and yet are withheld in some period to cover for others."""
+        cases = self._of_scores.cases[: len(self.slices)]
+        withheld = self._of_scores.withholds(np.eye(cases.shape[1]))[: len(self.slices)]
+        covering = withheld.max(1) & ~self._is_small(cases).max(1)
+        rows = [row for family in self.slices.families if family.is_plain for row in family.rows]
+        return [self.slices[row] for row in rows if covering[row]]
 
-        The strict level gives none: shares of overlapping spans and slices can be subtracted in too many ways.
-        """
-        return self._is_small(cases) | self.privacy.strict
+    def is_a_handful(self, windows: Sequence[Window], outcomes: bool) -> Array:
+        """By [slice, window]: so few cases that even an alert with no figure would tell what happened to them."""
+        classes = self.timeline.weights(windows) @ self.cases.sum(-1)
+        return self._is_small(classes.sum(-1)) | (self._is_small(classes[..., :UNKNOWN].sum(-1)) & outcomes)
+
+    def withholds_strata(self, column: str, strata: Sequence[str], windows: Sequence[Window]) -> Array:
+        """By [slice, window, stratum]: whether a stratum's share of a slice is withheld."""
+        of_slices = self.withholds(windows, outcomes=False)
+        # The strict level gives none: they are counts within a slice, like those that it protects.
+        withheld = np.repeat(of_slices[..., None] | self.privacy.strict, len(strata), axis=-1)
+        if column in self.strata:
+            if column not in self._strata_patterns:
+                cases = self.strata[column] * self.timeline.usable[:, None]
+                self._strata_patterns[column] = strata_pattern(self._of_scores, cases, self.slices)
+            pattern, series = self._strata_patterns[column]
+            withheld |= pattern.withholds(self.timeline.weights(windows))[series].swapaxes(1, 2)
+        # Where the column is also a group, a stratum's share would give that subgroup's size.
+        for row in self.slices.attributes.get(column, ()):
+            if (subgroup := self.slices[row].subgroup) in strata:
+                withheld[..., strata.index(subgroup)] |= of_slices[row]
+        return withheld
 
     def withholds_unscored(self, unscored: Array) -> Array:
         """Whether the share of rows with no score is withheld, from their number by [slice, period]."""
@@ -54,6 +97,41 @@ class Gate:
     def _is_small(self, cases: Array) -> Array:
         return is_small(cases, self.privacy.small_count)
 
+    def _pattern(self, cases: Array) -> Pattern:
+        limit = self.privacy.small_count
+        return slice_pattern(cases * self.timeline.usable, self.slices, self.overlaps, self._boundaries, limit)
+
+    @cached_property
+    def _of_scores(self) -> Pattern:
+        """It depends on how many cases there are, and not on what happened to them."""
+        return self._pattern(self.cases.sum((2, 3)))
+
+    @cached_property
+    def _of_outcomes(self) -> Pattern:
+        """Figures of outcomes are about the cases that have one, which may be few in a slice that is not small."""
+        classes = self.cases.sum(-1)
+        unknown = classes[..., UNKNOWN] * self.timeline.final
+        return self._pattern(classes.sum(-1) - unknown) if unknown.any() else self._of_scores
+
     @cached_property
     def _strictly_hidden(self) -> Array:
         return strictly_hidden(self.cases, self.slices, self.timeline.final, self.privacy.small_count)
+
+    @cached_property
+    def _boundaries(self) -> Boundaries:
+        """So that a rare subgroup is seen in the baseline and the latest spans, and then in whole ones before them."""
+        timeline = self.timeline
+
+        def after(periods: Array) -> int:
+            return int(np.flatnonzero(periods).max(initial=-1)) + 1
+
+        complete, final = after(timeline.complete), after(timeline.final & timeline.usable)
+        # A few stray dates, or the first cases of a period that has just begun, must not cost the periods beside them.
+        fixed = [int(timeline.in_baseline.argmax()), after(timeline.external), complete]
+        latest = [final, after(timeline.complete & timeline.usable)]
+        lengths = sorted(SPAN_LENGTHS.values(), reverse=True)
+        wanted = [after(timeline.in_baseline), *latest]
+        wanted += [end - length for end in latest for length in lengths if length < end]
+        wanted += [boundary for length in lengths for end in latest for boundary in range(end, 0, -length)]
+        wanted += range(len(timeline.starts))
+        return Boundaries(fixed, list(dict.fromkeys(wanted)))

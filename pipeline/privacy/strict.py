@@ -4,10 +4,7 @@ import numpy as np
 
 from ..cube.slices import Slices
 from ..stats.arrays import Array
-
-
-def is_small(cases: Array, limit: int) -> Array:
-    return (cases > 0) & (cases <= limit)
+from .pattern import is_small
 
 
 def strictly_hidden(cases: Array, slices: Slices, final: Array, limit: int) -> Array:

@@ -32,7 +32,7 @@ def baseline_status(cube: Cube, outcomes: bool) -> Array:
         :, list(timeline.baseline)
     ].all(1)
     small = cube.gate.withholds([timeline.baseline], outcomes) & ready
-    return first_of(where(small, Status.too_few), where(~(present & ready), Status.no_baseline)[:, None])
+    return first_of(where(small, Status.withheld), where(~(present & ready), Status.no_baseline)[:, None])
 
 
 def explanation_tables(cube: Cube, figures: Figures) -> Blocks:
@@ -141,6 +141,7 @@ class _Explanation:
             status = first_of(self._statuses[outcomes], np.where(seen == Status.not_observable, seen, Status.ok))
             if strata:
                 status = first_of(status, where(~table.by_span(strata.counted[None], outcomes), Status.no_data))
+                status = first_of(status, where(self._rests_on_withheld(strata, outcomes), Status.withheld))
             for factor, part in split.parts.items():
                 if factor == "unknown_outcomes" and not some_unknown:
                     continue
@@ -153,10 +154,14 @@ class _Explanation:
                 }
                 yield self._figure_block(outcomes, status, "contribution", part, facts, self._members(strata))
 
+    def _rests_on_withheld(self, strata: Stratified, outcomes: bool) -> Array:
+        """By span. With the subgroups that are shown, a split by subgroup would give away those that are not."""
+        return self.table.by_span(self.comparison.has_withheld_subgroup(strata, outcomes)[None], outcomes)
+
     def _strata(self, strata: Stratified) -> Iterator[Block]:
         members, table = self._members(strata), self.table
         base, now = (table.by_span(total(side, tuple(CELLS)), False) for side in (strata.base, strata.now))
-        small = self.cube.gate.withholds_strata(base) | self.cube.gate.withholds_strata(now)
+        small = table.by_span(self.comparison.withheld_strata(strata), False)
         status = first_of(
             self._statuses[False][members],
             where(~table.by_span(strata.counted[None], False), Status.no_data),
@@ -165,7 +170,7 @@ class _Explanation:
             shares = {"baseline_share": base[..., k] / sum_last_axis(base), "share": now[..., k] / sum_last_axis(now)}
             facts = {"stratified_by": strata.column, "stratum": name}
             yield table.block(
-                False, first_of(status, where(small[..., k], Status.too_few)), shares, facts, self.rows[members]
+                False, first_of(status, where(small[..., k], Status.withheld)), shares, facts, self.rows[members]
             )
 
     def _estimates(self) -> Iterator[Block]:

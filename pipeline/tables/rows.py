@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...schemas.metrics import Metric
-from ...schemas.names import SPANS, STATUSES, Status
+from ...schemas.names import SPANS, Status
 from ...schemas.periods import day_number
 from ..cube.cube import Cube
 from ..cube.timeline import Span, Windows
@@ -16,7 +16,7 @@ from .blocks import Block, Words
 
 
 def status_names(status: Array) -> Words:
-    return Words(STATUSES, status)
+    return Words(tuple(one.word for one in Status), status)
 
 
 def where(condition: Any, status: Status) -> Array:
@@ -52,7 +52,7 @@ class TableRows:
             outcomes: first_of(
                 windows.status(outcomes)[None, :],
                 where(self.by_span(uncounted, outcomes), Status.no_data),
-                where(self.by_span(cube.gate.withholds(windows.windows, outcomes), outcomes), Status.too_few),
+                where(self.by_span(cube.gate.withholds(windows.windows, outcomes), outcomes), Status.withheld),
             )
             for outcomes in (False, True)
         }

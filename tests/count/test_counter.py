@@ -65,6 +65,6 @@ def test_ranges_of_ids_lose_no_row(ids, monkeypatch):
     }
     whole = tables_of(frame.drop("died"), outcomes_frame=labels, **sections)
     monkeypatch.setattr(cases, "ROWS_PER_PASS", 500)
-    monkeypatch.setattr(cases, "_SAMPLED_PER_PASS", 20)
+    monkeypatch.setattr("fairdrift.pipeline.read.shares._SAMPLED_PER_SHARE", 20)
     assert_same(tables_of(frame.drop("died"), outcomes_frame=labels, **sections), whole)
     assert one(whole["metrics"], metric="selection_rate")["denominator"] == frame.height

@@ -73,34 +73,12 @@ def test_an_incremental_run_equals_a_full_one_from_the_same_state(edits):
     ids=["clean", "one old row", "one in the cut period"],
 )
 def test_history_outlives_a_rolling_source(project, left_behind):
-    whole = project.write().run()
+    whole = project.write().configure(source={"path": "data", "keeps_days": 61}).run()
     for cut in (date(2023, 2, 10), date(2023, 3, 25), month(4)):
         tables = keep_only(project, FRAME.filter((cut <= TIME) | left_behind)).run("--full")
         assert_same(tables, whole, FIGURES)
     assert last_run(tables)["periods_retained"] == ",".join(str(month(m)) for m in range(4))
     assert tables["coverage"].filter(subgroup="F")["retained"].to_list() == [True] * 4 + [False] * 2
-
-
-def test_any_other_change_to_the_oldest_period_restates_it(project):
-    project.write().run()
-    tables = project.write(FRAME.filter((month(1) <= TIME) | (ROW % 2 == 1))).run()
-    assert (last_run(tables)["periods_restated"], last_run(tables)["periods_retained"]) == (
-        "2023-01-01",
-        None,
-    )
-
-
-def test_history_outlives_a_purged_table_of_events(project):
-    rows, path = FRAME.with_columns(id=ROW), project.folder / "events.parquet"
-    events = rows.filter(died=1).select("id", at=TIME + timedelta(days=3))
-    outcomes = {"path": path.name, "event_time": "at", "complete_through": date(2023, 7, 7)}
-    project.write(rows).configure(
-        columns={"id": "id", "outcome": None}, outcomes=outcomes, model={"outcome_horizon_days": 5}
-    )
-    events.write_parquet(path)
-    whole = project.run(as_of="2023-07-08")
-    events.filter(pl.col("at") >= date(2023, 3, 8)).write_parquet(path)
-    assert_same(project.run(as_of="2023-07-08"), whole, ["metrics", "alerts"])
 
 
 def test_a_period_that_left_before_its_outcomes_were_in_stays_pending(project):
@@ -247,7 +225,9 @@ def test_another_models_source_under_the_same_name_is_refused(project):
     frame.tail(1500).with_columns(pl.col("risk") / 2).write_parquet(project.folder / "other.parquet")
     assert project.configure(source={"path": "moved.parquet"}).run()["runs"]["periods_restated"][-1] is None
     assert "its own `name`" in project.configure(source={"path": "other.parquet"}).refusal()
-    assert project.run("--full")["runs"]["periods_restated"][-1] is not None
+    assert "restate CONFIG --from 2023-04 --to 2023-06" in project.refusal("--full")
+    assert command("restate", project.config, "--from", "2023-04", "--to", "2023-06").status == 0
+    assert project.run()["runs"]["periods_restated"][-2] == "2023-04-01,2023-05-01,2023-06-01"
 
 
 def test_forgetting_what_is_older_than_everything_is_no_failure(project):

@@ -37,8 +37,11 @@ class _LimitCheck:
 
         figure, status = spread_out(table_rows, metric, figures.metrics.get(metric.name))
         self.shown = status == Status.ok
-        # A figure that is withheld is still judged.
-        self.judged = np.isin(status, (Status.ok, Status.too_few))
+        # A figure that is withheld is still judged, unless the alert alone would tell what happened to a few people.
+        handful = table_rows.by_span(
+            cube.gate.is_a_handful(table_rows.windows.windows, metric.outcomes), metric.outcomes
+        )
+        self.judged = np.isin(status, (Status.ok, Status.withheld)) & ~handful
         self.judged &= table_rows.windows.status(metric.outcomes) == Status.ok
         if figure.status is not None:
             self.judged &= figure.status == Status.ok
@@ -46,7 +49,7 @@ class _LimitCheck:
             favoured = _complement(figure) if cube.settings.model.flag_is == "adverse" else figure
             figure = ratio(favoured, favoured[cube.slices.reference])
             self.shown &= self.shown[cube.slices.reference]
-            self.judged &= cube.slices.has_reference[:, None]
+            self.judged &= cube.slices.has_reference[:, None] & ~handful[cube.slices.reference]
         self.judged &= np.isfinite(figure.value)
         self.figure = figure
 

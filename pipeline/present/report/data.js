@@ -89,7 +89,7 @@ function whyNot(status) {
     not_observable: "This needs outcomes that are never seen.",
     pending: "Outcomes are not final yet: choose an earlier period.",
     undefined: "There are no cases of the kind that this needs.",
-    too_few: "There are too few cases to show: try a longer span.",
+    too_few: "This rests on too few cases to show, or would give away a figure that does: try a longer span.",
     no_baseline: "There is no baseline to compare with.",
     no_overlap: "Too few scores lie near the threshold, or risk does not clearly rise there.",
   }[status] ?? "There is nothing to show for this choice.";
