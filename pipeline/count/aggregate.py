@@ -110,6 +110,8 @@ def count_tally(tally: Tally, rows: pl.DataFrame, settings: Settings) -> pl.Data
         return pl.DataFrame(schema=tally.columns)
     sums = pl.col(*tally.sums).sum()
     keys = [key for key in tally.keys if key not in margins[0]]
+    if missing := {*keys, *tally.sums} - set(rows.columns):
+        raise TypeError(f"The tally `{tally.name}` asks for {sorted(missing)}, but its rows have {rows.columns}.")
     # Most files have one period, version and level, which then need not be grouped by.
     same = {key: pl.lit(rows[key].head(1)).first() for key in keys if rows[key].n_unique() == 1}
     keys = [key for key in keys if key not in same]

@@ -6,40 +6,30 @@ a sum that tells them apart must take in more than that, or the parent's periods
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from ..stats.arrays import Array
-from .crossings import leaves_few
-from .pattern import Pattern
+from .crossings import Crossings
+from .pattern import Division, Pattern
 
 
-@dataclass(frozen=True, eq=False)
-class Division:
-    """Series that sum to another."""
-
-    parent: int
-    # In the order in which they are given up as cover.
-    members: Array
-    # Where the members are too few to cover for each other: whether the parent's periods are joined, or theirs hidden.
-    parent_yields: bool
-
-
-def cover(pattern: Pattern, divisions: Sequence[Division], crossed: bool = False) -> None:
-    """Until every division is covered. With `crossed`, the divisions are the rows and columns of one table."""
+def cover(pattern: Pattern, tables: Sequence[Sequence[Division]]) -> None:
+    """Until all is covered. A table is the divisions that one set of cells lies in."""
     # For each division, how much of it was withheld when it was last covered.
-    covered = dict.fromkeys(divisions, 0)
+    covered = {division: 0 for table in tables for division in table}
     while True:
         before = pattern.extent()
-        for division in divisions:
-            extent = partial(pattern.extent, np.append(division.members, division.parent))
-            if extent() != covered[division]:
-                covered[division] = extent()
+        for division, extent in covered.items():
+            if extent != (now := pattern.extent(np.append(division.members, division.parent))):
+                covered[division] = now
                 _Cover(pattern, division).complete()
-        if crossed and divisions and before and pattern.extent() == before:
-            _cover_crossings(pattern, divisions)
+        if pattern.extent() == before:
+            for table in tables:
+                is_settled = len(table) == 1 and table[0].parent_yields
+                if not is_settled and any(covered[division] for division in table):
+                    Crossings(pattern, table).cover()
         if pattern.extent() == before:
             return
 
@@ -57,14 +47,8 @@ class _Cover:
         for first, second in pattern.distinct_links(np.array([parent])):
             self._cover_link(first, second)
         for first, second in pattern.distinct_links(self.members):
-            if self._cover_link(first, second):
-                continue
-            if self.division.parent_yields:
+            if not self._cover_link(first, second) and self.division.parent_yields:
                 pattern.join(parent, first, second)
-            else:
-                for row in self.members:
-                    pattern.hide(row, first)
-                    pattern.hide(row, second)
         for period in np.flatnonzero(pattern.hidden[self.members].any(0) | pattern.hidden[parent]).tolist():
             self._cover_hidden(period)
 
@@ -126,33 +110,3 @@ class _Cover:
             chosen = spoilt.argmax() if spoilt.any() else enough.argmax() if enough.any() else each.argmax()
             withhold(int(self.members[chosen]))
         return True
-
-
-def _cover_crossings(pattern: Pattern, divisions: Sequence[Division]) -> None:
-    """In a table, some rows less some columns can leave a few cells although each row and column is covered."""
-    cells = np.unique(np.concatenate([division.members for division in divisions]))
-    cells = cells[np.argsort(pattern.cases[cells].sum(1), kind="stable")]
-    parents = np.array([division.parent for division in divisions])
-    # By [cell, division].
-    within = np.stack([np.isin(cells, division.members) for division in divisions], 1)
-
-    def mend(known: Array, worth: Array, unknown: Array, withhold: Callable[[int], None]) -> None:
-        """Withhold the smallest cells until nothing is left, if withholding them all would do."""
-        sums = within[:, known]
-        if not leaves_few(sums, worth * unknown, pattern.limit) or leaves_few(sums, worth, pattern.limit):
-            return
-        for cell in np.flatnonzero(~unknown & (worth > 0)):
-            withhold(int(cells[cell]))
-            unknown[cell] = True
-            if not leaves_few(sums, worth * unknown, pattern.limit):
-                return
-
-    for first, second in pattern.distinct_links(cells):
-        both = [first, second]
-        known = ~pattern.linked(parents, first, second) & ~pattern.hidden[parents][:, both].min(1)
-        unknown = pattern.linked(cells, first, second) | pattern.hidden[cells][:, both].min(1)
-        mend(known, pattern.cases[cells][:, both].min(1), unknown, partial(pattern.join, first=first, second=second))
-    block_cases = pattern.block_cases(cells)
-    for period in np.flatnonzero(pattern.hidden[cells].any(0)).tolist():
-        known = ~pattern.hidden[parents, period]
-        mend(known, block_cases[:, period], pattern.hidden[cells, period], partial(pattern.hide, period=period))

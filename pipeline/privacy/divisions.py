@@ -7,8 +7,8 @@ import numpy as np
 
 from ..cube.slices import Family, Slices
 from ..stats.arrays import Array
-from .cover import Division, cover
-from .pattern import Boundaries, Pattern, own_blocks
+from .cover import cover
+from .pattern import Boundaries, Division, Pattern, own_blocks
 
 
 def slice_pattern(cases: Array, slices: Slices, overlaps: Array, boundaries: Boundaries, limit: int) -> Pattern:
@@ -32,10 +32,10 @@ def slice_pattern(cases: Array, slices: Slices, overlaps: Array, boundaries: Bou
             Division(family.parent, _cheapest_first(family.rows, cases, slices), family.is_plain),
         ]
     pattern = own_blocks(np.array(series), boundaries, limit)
-    cover(pattern, [division for family in divisions if family.is_plain for division in divisions[family]])
+    cover(pattern, [divisions[family] for family in divisions if family.is_plain])
     for family in sorted(divisions, key=lambda family: len(family.columns)):
         if not family.is_plain:
-            cover(pattern, divisions[family], crossed=True)
+            cover(pattern, [divisions[family]])
     return pattern
 
 
@@ -48,11 +48,11 @@ def strata_pattern(of_slices: Pattern, cases: Array, slices: Slices) -> tuple[Pa
     def division(parent: int, members: Array) -> Division:
         return Division(parent, members[np.argsort(pattern.cases[members].sum(1), kind="stable")], False)
 
-    cover(pattern, [division(total, series[total]) for total in np.flatnonzero(slices.is_total).tolist()])
+    cover(pattern, [[division(total, series[total])] for total in np.flatnonzero(slices.is_total).tolist()])
     for family in slices.families:
         rows = [division(row, series[row]) for row in family.rows.tolist()]
         columns = map(division, series[family.parent].tolist(), series[family.rows].T)
-        cover(pattern, [*rows, *columns], crossed=True)
+        cover(pattern, [[*rows, *columns]])
     return pattern, series
 
 

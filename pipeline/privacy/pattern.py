@@ -36,6 +36,17 @@ class Boundaries:
 
 
 @dataclass(frozen=True, eq=False)
+class Division:
+    """Series that sum to another."""
+
+    parent: int
+    # In the order in which they are given up as cover.
+    members: Array
+    # Where the members are too few to cover for each other: whether the parent's periods are joined, or theirs hidden.
+    parent_yields: bool
+
+
+@dataclass(frozen=True, eq=False)
 class Pattern:
     """Arrays are by [series, period]. Blocks only ever grow, and what is hidden stays so."""
 

@@ -7,8 +7,10 @@ from datetime import date
 import polars as pl
 
 from ..count.counts import Counts
-from ..count.tallies import OVERLAPS, REPEATED_DAYS, SCORES, TALLIES
+from ..count.tallies import DAYS, QUALITY, SCORES, STRATA, UNSCORED
 
+# Not every tally, or one that a later release adds would seem to restate the past.
+_TELLING = (SCORES, STRATA, UNSCORED, DAYS, QUALITY)
 # The grid and the thresholds that are yet to apply can change while a period's rows stay the same.
 _LEFT_OUT = ("strictest_passed", "level", "bin", "day")
 
@@ -16,9 +18,7 @@ _LEFT_OUT = ("strictest_passed", "level", "bin", "day")
 def period_digests(counts: Counts) -> dict[date, str]:
     """Equal for equal counts, whatever the files that they came in."""
     digests = defaultdict(hashlib.sha256)
-    for tally in TALLIES:
-        if tally in (OVERLAPS, REPEATED_DAYS):
-            continue
+    for tally in _TELLING:
         rows = counts.unbinned if tally is SCORES else counts[tally]
         keys = [key for key in tally.keys if key not in _LEFT_OUT]
         summed = rows.lazy().drop_nulls("period").group_by(keys).agg(pl.col(*tally.sums).sum())

@@ -10,6 +10,7 @@ from ...schemas.names import ALL
 from ...schemas.periods import BASELINE_PERIOD, Calendar
 from ...schemas.settings import Settings
 from ..count.counts import Counts, totals
+from ..count.tallies import TALLIES
 from ..read.columns import Bands
 from ..read.units import needs_ids
 from .record import State
@@ -75,7 +76,8 @@ def plan_digest(settings: Settings, bands: Bands) -> str:
     )
     scorings = {str(version): settings.scoring(version) for version in (None, *settings.versions)}
     schedules = {version: (s.schedule, s.flag_when, s.low, s.high) for version, s in scorings.items()}
-    return _digest(parts, _meaning(settings), schedules, dict(bands))
+    tallies = {tally.name: list(tally.columns) for tally in TALLIES}
+    return _digest(parts, _meaning(settings), schedules, dict(bands), tallies)
 
 
 def refuse_earlier_day(stored: State, as_of: date) -> None:

@@ -114,6 +114,10 @@ def _judge(
         is_new = period in exempt or not before[period].rows
         record = (not is_new and state.periods.get(period)) or PeriodRecord(outcomes_until=outcomes_until)
         was_retained = record.retained_file is not None
+        damaged = _damaged(records, period) if drops_repeats(settings) else set()
+        if not damaged and _damaged(state.periods, period) - set(kept) and record.counts_ids_again:
+            # The first scores are back, so the cases that this period now loses were repeats all along.
+            record, before[period] = PeriodRecord(outcomes_until=outcomes_until), before[period].rows_alone()
         comparison = Comparison(
             period=period,
             settings=settings,
@@ -133,7 +137,7 @@ def _judge(
             records[period] = kept_record(comparison, outcomes_until)
         elif now[period].rows:
             again = is_sizeable(comparison.ids_again, comparison.before.cases)
-            unseen_so_far = repeats_reach_far and is_new and period not in exempt
+            unseen_so_far = (repeats_reach_far or bool(damaged)) and is_new and period not in exempt
             records[period] = fresh_record(comparison, outcomes_until, again or unseen_so_far)
         if not is_new:
             # If ids come back after more than the source keeps, the next period will take them for new ones.
@@ -141,6 +145,11 @@ def _judge(
     if old.periods.length != settings.periods.length and not kept:
         records = {period: PeriodRecord(outcomes_until=outcomes_until) for period in source_digests}
     return records, kept
+
+
+def _damaged(records: dict[date, PeriodRecord], before: date) -> set[date]:
+    """The earlier periods that have lost cases, with no setting to explain it."""
+    return {period for period, one in records.items() if period < before and one.shortfall and one.shortfall.cases}
 
 
 def _log_with_events(request: Request, source: SourceCounts, counts: Counts, chosen: list[date]) -> AlertLog:
@@ -183,4 +192,4 @@ def _notices(request: Request, source: SourceCounts, state: State, counts: Count
     elif newly := sorted(state.retained.keys() - source.stored.retained.keys()):
         yield f"The source has lost rows since the last run, so the counts of {calendar.listed(newly)} are retained."
     if source.recounted:
-        yield "The settings changed what is counted, so the source was read again."
+        yield "What is counted has changed, with the settings or the release, so the source was read again."

@@ -27,6 +27,10 @@ class Holding:
     def rows(self) -> Counter[date]:
         return self.before_repeats or self.counted
 
+    def rows_alone(self) -> "Holding":
+        """For counts whose cases are known to be wrong."""
+        return Holding(counted=self.counted, before_repeats=self.before_repeats)
+
 
 def holdings(counts: Counts, settings: Settings) -> dict[date, Holding]:
     """By the periods of these settings. A period that the counts lack has an empty holding."""

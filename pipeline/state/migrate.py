@@ -11,7 +11,5 @@ def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
             period: {key: value for key, value in record.items() if key != "digest"}
             for period, record in stored["periods"].items()
         }
-        # Without a signature a unit is read once more, which gives it its fingerprints.
-        units = {name: record | {"signature": None} for name, record in stored["units"].items()}
-        stored = {**stored, "format": 2, "periods": periods, "units": units}
+        stored = {**stored, "format": 2, "periods": periods}
     return stored

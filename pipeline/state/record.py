@@ -46,6 +46,10 @@ class PeriodRecord(BaseModel):
     refused: str | None = None
     shortfall: Shortfall | None = None
 
+    @property
+    def counts_ids_again(self) -> bool:
+        return self.shortfall is not None and self.shortfall.counts_ids_again
+
 
 class Replaced(BaseModel):
     """One period's counts, as they were until a run replaced them."""

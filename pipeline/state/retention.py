@@ -177,6 +177,6 @@ def _shortfall(
         cases=cases,
         outcomes=outcomes,
         not_counted=not_counted if is_sizeable(not_counted.number, published.rows.total()) else None,
-        counts_ids_again=counts_ids_again or bool(earlier and earlier.counts_ids_again),
+        counts_ids_again=counts_ids_again or comparison.record.counts_ids_again,
     )
     return None if shortfall == nothing else shortfall

@@ -2,9 +2,11 @@
 
 import numpy as np
 import polars as pl
+import pytest
+from fairdrift.pipeline import evaluate
 from fairdrift.pipeline.simulate.world import World
 
-from ..support import SMALL, command, month, one, simulated
+from ..support import SMALL, command, month, one, public_data, simulated
 
 FRAME = SMALL.frame()
 
@@ -58,6 +60,55 @@ def test_under_the_strict_level_no_small_count_follows_from_the_published_ones()
         return (np.abs(small - small @ np.linalg.pinv(published) @ published).max(1) < 1e-9).sum()
 
     assert recoverable(strict=False) > 0 and recoverable(strict=True) == 0
+
+
+def _with_a_lone_person(risk, died):
+    lone = FRAME.filter(pl.col("scored_at") >= month(4)).head(1)
+    changed = {"sex": pl.lit("X"), "risk": risk, "died": pl.lit(died, pl.Int8)}
+    return pl.concat([FRAME, lone.with_columns(**changed)])
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_withheld_slice_looks_the_same_whatever_happened_in_it(project, strict):
+    sections = {
+        "columns": {"case_mix": ["site"], "intersections": [["sex", "site"]]},
+        "privacy": {"strict": strict},
+        "limit": [{"metric": "prevalence", "max": 0.05}],
+    }
+    seen = []
+    for risk, died in ((0.1, 0), (0.1, 1), (0.9, 0), (0.9, 1)):
+        tables = project.write(_with_a_lone_person(risk, died)).configure(**sections).run()
+        own = pl.col("subgroup").str.starts_with("X")
+        rows = {name: table.filter(own).rows() for name, table in tables.items() if "subgroup" in table.columns}
+        said = [
+            command("explain", project.config, "--attribute", "sex", "--subgroup", "X", "--period", "2023-05").out,
+            *(line for line in command("whatif", project.config).out.splitlines() if "= X" in line),
+        ]
+        seen.append((rows, [" ".join(text.split()) for text in said]))
+    assert seen[0][0]["metrics"] and all(other == seen[0] for other in seen[1:])
+    assert set(tables["metrics"].filter(subgroup="X", span="period", period=month(4))["status"]) == {"too_few"}
+
+
+def test_no_status_tells_what_happened_to_a_handful_of_one_hospitals_patients():
+    rows = pl.read_parquet(public_data("rhc"))
+    settings = {
+        "name": "rhc",
+        "columns": {"time": "date", "score": "score", "outcome": "outcome", "groups": ["diagnosis"]},
+        "model": {"threshold": 0.5, "outcome_horizon_days": 0},
+        "periods": {"baseline": ["1989-06-01", "1990-05-31"]},
+    }
+    sizes = rows.group_by(subgroup="diagnosis", period=pl.col("date").dt.month_start().cast(pl.Date)).len()
+    few = sizes.filter(pl.col("len") <= 10)
+    tables = evaluate(rows, settings, "1994-04-05")
+    for name in ("metrics", "gaps", "drift", "attribution", "estimates", "coverage"):
+        statuses = tables[name].filter(span="period").join(few, on=["subgroup", "period"])["status"]
+        assert statuses.len() > 100 and set(statuses) == {"too_few"}, name
+
+
+def test_whoever_runs_the_monitor_is_told_why_a_large_subgroup_is_withheld(project):
+    assert (
+        "Some figures of sex = F are withheld only because" in project.write(_with_a_lone_person(0.1, 0)).attempt().out
+    )
 
 
 def test_an_alert_on_a_withheld_slice_gives_no_figures():

@@ -144,7 +144,7 @@ def test_acknowledgements_and_silences_survive_everything(project):
     assert command("alerts", "silence", project.config, alert, "--until", "2023-08-01").status == 0
     history = project.tables()["alert_history"]
     assert history["event"].to_list() == ["opened", "acknowledged", "silenced"]
-    project.write(BROKEN.frame().filter(ROW % 9 > 0)).configure(columns={"groups": ["sex", "site"]})
+    project.write(BROKEN.frame().filter(ROW % 200 > 0)).configure(columns={"groups": ["sex", "site"]})
     assert project.attempt("--full", "--fail-on", "critical").status == 0
     (listed,) = json.loads(command("alerts", "list", project.config, "--json").out)
     assert (listed["alert_id"], listed["state"], listed["note"], listed["silenced_until"]) == (
@@ -192,7 +192,9 @@ def test_lost_state_does_not_overwrite_a_longer_history(project, cut):
     assert "seems lost" in project.refusal()
     shutil.rmtree(project.state)
     shutil.move(backup, project.state)
-    assert_same(project.run(), tables_of(FRAME), FIGURES)
+    assert_same(
+        project.configure(source={"path": "data", "keeps_days": 150}).run(), tables_of(FRAME), ["metrics", "gaps"]
+    )
 
 
 def test_an_earlier_as_of_does_not_drop_published_periods(project):

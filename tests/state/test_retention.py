@@ -151,6 +151,19 @@ def test_ids_that_return_after_more_than_the_source_keeps_are_not_passed_over(pr
     assert "cases of June 2023 may include ids that were counted before" in the_alert(tables)
 
 
+def test_a_month_that_arrives_while_first_scores_are_missing_is_named_until_they_are_back(project):
+    first = FRAME.with_columns(id=ROW)
+    rows = pl.concat([first, first.filter(in_month(4)).with_columns(TIME.dt.offset_by("1mo"))])
+    project.configure(columns={"id": "id"}, repeats={"keep": "first"})
+    holding(project, rows.filter(TIME < month(5))).run(as_of=month(5))
+    broken = rows.filter(~in_month(4) | (pl.col("id") % 2 == 0))
+    holding(project, broken.filter(TIME < month(5))).run(as_of=month(5))
+    assert "cases of June 2023 may include ids that were counted before" in the_alert(holding(project, broken).run())
+    tables = holding(project, rows).run()
+    assert [cases(tables, number) for number in range(6)] == [600] * 6
+    assert tables["alerts"].filter(kind="data", state="open").is_empty()
+
+
 @pytest.mark.parametrize("cut", [ROW % 20 < 11, TIME.dt.day() <= 17, TIME.dt.day() > 14], ids=str)
 def test_a_month_that_is_exported_again_cut_short_opens_an_alert_until_it_is_mended(project, cut):
     whole = project.write().configure(source=keeping(400)).run()
