@@ -94,7 +94,7 @@ def forget(
     if gone := forget(settings, first, last, by, replaced):
         periods = Calendar(settings.periods.length).listed(gone)
         if replaced:
-            say(f"Forgot the replaced counts of {periods}.")
+            say(f"Forgot the replaced counts of {periods}. The archive keeps its copies of the tables.")
         else:
             say(f"Forgot {periods}. The next run publishes the rest; the archive keeps its copies.")
     elif period:

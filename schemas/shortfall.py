@@ -23,3 +23,5 @@ class Shortfall:
     not_counted: Lost | None = None
     # Its cases may include ids whose first score has left the source.
     counts_ids_again: bool = False
+    # Some of its days came and went between two runs.
+    has_unseen_days: bool = False

@@ -144,7 +144,7 @@ def test_density_ratio_matches_the_authors_package(threshold, published):
 def test_a_monthly_replay_from_a_source_that_forgets_ends_as_one_backfill(tmp_path):
     rows, settings = (
         pl.read_parquet(public_data("rhc")),
-        rhc() | {"source": {"path": "data"}, "output": {"archive_days": 0}},
+        rhc() | {"source": {"path": "data", "keeps_days": 400}, "output": {"archive_days": 0}},
     )
     replay, backfill = Project(tmp_path / "replay"), Project(tmp_path / "backfill")
     for today in pl.date_range(date(1989, 7, 1), date(1994, 5, 1), "1mo", eager=True):

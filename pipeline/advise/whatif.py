@@ -42,6 +42,9 @@ class WhatIf:
         """Today's, each of some thresholds, and those that would equalise the subgroups or cost least."""
         today = self.thresholds.today
         yield self._opening()
+        if self.cube.gate.withholds_curves:
+            yield Passage("", ["Under `privacy.strict` no threshold can be tried, since two differ by a few people."])
+            return
         yield self._table("Today's decisions" if today is None else "Today's threshold", today)
         for threshold in thresholds:
             edge = self.thresholds.snap(threshold)
@@ -111,11 +114,12 @@ class WhatIf:
     def at_prevalence(self, prevalence: float) -> Passage:
         if not 0 < prevalence < 1:
             raise InputError("`--prevalence` must be between 0 and 1, such as 0.05.")
+        is_recut = len(self.cube.scoring.thresholds) > 1
         today = self.thresholds.today_confusion
         imagined = self.thresholds.at_prevalence(prevalence)
         table = []
         for place, row in enumerate(self.rows):
-            if self.withheld[place] or self.unseen:
+            if self.withheld[place] or self.unseen or (is_recut and self.cube.gate.withholds_curves):
                 continue
             cells = [str(self.cube.slices[row])]
             for name in _MOVED_BY_PREVALENCE:

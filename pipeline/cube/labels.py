@@ -75,7 +75,9 @@ def choose_naming(counts: Counts, ledger: PeriodLedger, kept: Naming) -> tuple[N
             references[column] = _largest(baseline_sizes[column] or sizes[column])
             if ended and baseline_sizes[column]:
                 lasting[column] = references[column]
-    return Naming(spellings, references), Naming(kept.spellings | spellings, lasting)
+    # A label that no count has any more is not kept: it may be that of a person who was erased.
+    in_use = {column: {fold(name): name for name in sizes[column]} for column in spellings}
+    return Naming(spellings, references), Naming(kept.spellings | in_use, lasting)
 
 
 def _largest(sizes: Counter[str]) -> str:

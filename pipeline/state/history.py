@@ -5,11 +5,14 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import date
 
+import numpy as np
+
 from ...schemas.errors import InputError
 from ...schemas.periods import BASELINE_PERIOD, Calendar
 from ...schemas.settings import Settings
 from ..alert.log import AlertLog
 from ..count.counts import Counts, together
+from ..privacy.pattern import is_small
 from ..read.units import drops_repeats
 from ..request import Request, Restatement
 from .digests import period_digests
@@ -122,6 +125,7 @@ def _judge(
             period=period,
             settings=settings,
             as_of=as_of,
+            last_run=state.runs[-1].as_of if state.runs and period not in exempt else None,
             record=record,
             before=Holding() if is_new else before[period],
             now=now[period],
@@ -171,6 +175,9 @@ def _sizes(settings: Settings, published: Counts, counts: Counts, periods: list[
     before, after = holdings(published, settings), holdings(counts, settings)
     for period in periods:
         rows = f"{before[period].counted.total():,} to {after[period].counted.total():,} rows"
+        positives = before[period].positives, after[period].positives
+        if positives[0] != positives[1] and not any(is_small(np.array(positives), settings.privacy.small_count)):
+            rows += f" and {positives[0]:,} to {positives[1]:,} positives"
         yield f"{Calendar(settings.periods.length).name(period)}: {rows}"
 
 

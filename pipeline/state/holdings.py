@@ -18,6 +18,7 @@ class Holding:
     cases: int = 0
     outcomes: int = 0
     unknown: int = 0
+    positives: int = 0
     # By day, the rows that were counted, valid or not.
     counted: Counter[date] = field(default_factory=Counter)
     # By day, the rows before a repeat rule chose among them. Empty without one, and in state of format 1.
@@ -45,6 +46,7 @@ def holdings(counts: Counts, settings: Settings) -> dict[date, Holding]:
     for period, outcome, cases in totals(counts.unbinned.filter(attribute=ALL), "period", "outcome"):
         holding = found[calendar.floor(period)]
         holding.cases += cases
+        holding.positives += cases * (outcome == POSITIVE)
         if outcome == UNKNOWN:
             holding.unknown += cases
         elif outcome == POSITIVE or not of_events:

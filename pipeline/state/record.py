@@ -60,6 +60,9 @@ class Replaced(BaseModel):
     # The settings that they were counted under, as a digest.
     meaning: str
     outcomes_until: date
+    # What its record said of the source and of the rows that its counts lack.
+    in_source: dict[date, int] | None = None
+    missed: dict[date, int] = {}
     # They gave way to earlier counts, so a further undo passes over them.
     by_undo: bool
 

@@ -36,6 +36,8 @@ def set_aside(
             run=len(stored.runs) + 1,
             meaning=meaning_digest(old, period),
             outcomes_until=record.outcomes_until,
+            in_source=record.in_source,
+            missed=record.missed,
             by_undo=period in chosen and request.restatement is not None and request.restatement.undo,
         )
 
@@ -66,7 +68,11 @@ def put_back(
         )
     records = {
         period: PeriodRecord(
-            outcomes_until=one.outcomes_until, retained_file=one.file, refused=source_digests.get(period)
+            outcomes_until=one.outcomes_until,
+            retained_file=one.file,
+            in_source=one.in_source,
+            missed=one.missed,
+            refused=source_digests.get(period),
         )
         for period, one in latest.items()
     }

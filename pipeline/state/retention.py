@@ -18,6 +18,7 @@ from .record import PeriodRecord
 # A loss of more than both of these is no small correction.
 _SMALL_SHARE = 0.01
 _SMALL_NUMBER = 5
+_NEVER = date(1, 12, 31)
 
 
 def is_sizeable(number: int, of: int) -> bool:
@@ -39,6 +40,8 @@ class Comparison:
     same_rows: bool
     # Whether an earlier period has lost rows that a repeat rule chose among.
     first_scores_gone: bool
+    # The day of the last run, if there was one.
+    last_run: date | None
 
     @property
     def fullest_cases(self) -> int:
@@ -67,6 +70,14 @@ class Comparison:
         """Those gone from the days that the source says it does not keep."""
         last = _last_day_dropped(self.settings.source, self.as_of)
         return sum(rows for day, rows in (self.before.rows - self.now.rows).items() if day <= last)
+
+    @property
+    def has_unseen_days(self) -> bool:
+        """Whether days that had not begun at the last run have already been dropped, with no row left of them."""
+        last_day = Calendar(self.settings.periods.length).last_day(self.period)
+        first = max(self.period, self.last_run or date.max)
+        last = min(last_day, _last_day_dropped(self.settings.source, self.as_of) - timedelta(days=1))
+        return first <= last and not any(first <= day <= last for day in self.now.rows)
 
     @property
     def outcomes_expire(self) -> bool:
@@ -109,7 +120,7 @@ class Comparison:
 
 
 def _last_day_dropped(source: Source | None, as_of: date) -> date:
-    return as_of - timedelta(days=source.keeps_days) if source and source.keeps_days else date.min
+    return as_of - timedelta(days=source.keeps_days) if source and source.keeps_days else _NEVER
 
 
 def kept_record(comparison: Comparison, outcomes_until: date) -> PeriodRecord:
@@ -170,6 +181,11 @@ def _shortfall(
 ) -> Shortfall | None:
     earlier = comparison.record.shortfall
     noticed = Calendar(comparison.settings.periods.length).latest_complete(comparison.as_of)
+    still_unseen = bool(
+        earlier
+        and earlier.has_unseen_days
+        and min(comparison.now.rows, default=date.max) >= min(comparison.before.rows)
+    )
     nothing = Shortfall(earlier.noticed if earlier else noticed)
     not_counted = Lost(missed.total(), published.rows.total() + missed.total())
     shortfall = replace(
@@ -178,5 +194,6 @@ def _shortfall(
         outcomes=outcomes,
         not_counted=not_counted if is_sizeable(not_counted.number, published.rows.total()) else None,
         counts_ids_again=counts_ids_again or comparison.record.counts_ids_again,
+        has_unseen_days=comparison.has_unseen_days or still_unseen,
     )
     return None if shortfall == nothing else shortfall

@@ -120,3 +120,10 @@ def test_an_alert_on_a_withheld_slice_gives_no_figures():
     )
     assert one(tables["metrics"], metric="prevalence", subgroup="F", period=month(7))["status"] == "too_few"
     assert "%" not in one(tables["alerts"], kind="fairness", subgroup="F")["message"]
+
+
+def test_the_strict_level_tries_no_other_threshold(project):
+    project.write().run()
+    assert "Flagged" in command("whatif", project.config, "--threshold", 0.85).out
+    project.configure(privacy={"strict": True})
+    assert "Flagged" not in command("whatif", project.config, "--threshold", 0.85).out

@@ -109,7 +109,7 @@ def test_purged_events_are_not_lost_when_a_person_is_then_erased(project):
     tables = with_events(project.write(rows.filter(pl.col("id") != 7)), recent)
     assert_same(tables, whole, FIGURES)
     lost = rows.filter(TIME < month(2), died=1).height
-    assert f"{lost} of the {lost} outcomes (100%) of January 2023 to February 2023" in the_alert(tables)
+    assert f"{lost} of the {lost} events (100%) of January 2023 to February 2023" in the_alert(tables)
     assert "under [outcomes]" in the_alert(tables)
     assert open_alerts(with_events(project, recent, keeps_days=126)).is_empty()
 
@@ -332,3 +332,32 @@ def test_volume_far_above_the_usual_opens_an_alert(more, opens):
     assert ["as many as 1,200 rows a period in June 2023, from a usual 600" in text for text in messages] == [
         True
     ] * opens
+
+
+def test_days_that_come_and_go_between_two_runs_are_named_until_they_are_put_back(project):
+    project.configure(source=keeping(55))
+    holding(project, FRAME.filter(TIME < month(4))).run(as_of=month(4))
+    tables = holding(project, FRAME.filter(TIME >= month(6) - timedelta(days=55))).run()
+    assert "Some days of May 2023 came and went" in the_alert(tables) and "restate" not in the_alert(tables)
+    assert "May 2023" in the_alert(project.run())
+    assert open_alerts(holding(project, FRAME.filter(TIME >= month(4))).run()).is_empty()
+
+
+def test_an_undo_brings_back_the_rows_that_were_not_counted(project):
+    late = in_month(3) & (ROW % 10 == 0)
+    project.write(FRAME.filter(~late)).run()
+    holding(project, FRAME.filter(~in_month(3) | (late & (TIME.dt.day() > 20)))).run()
+    holding(project, FRAME.filter(~in_month(3) | late)).run()
+    before = project.tables()
+    assert one(before["data_quality"], rule="not_counted")["rows"] > 30
+    restate(project, "2023-04", "2023-04")
+    after = restate(project, "2023-04", "2023-04", "--undo")
+    assert_same(after, before, [*FIGURES, "data_quality"])
+
+
+def test_the_name_of_an_erased_subgroup_leaves_the_state(project):
+    project.write(FRAME.with_columns(sex=pl.when(ROW == 2000).then(pl.lit("Lone")).otherwise("sex"))).run()
+    state = next(project.folder.rglob("state.json"))
+    assert "Lone" in state.read_text()
+    project.write().run()
+    assert "Lone" not in state.read_text()

@@ -149,8 +149,10 @@ def test_other_period_lengths_count_their_own_rows(length, every):
     frame = replace(SMALL, periods=30, cases=200).frame()
     metrics = tables_of(frame, "2026-06-01", periods={"length": length})["metrics"]
     found = metrics.filter(span="period", subgroup="(all)", metric="selection_rate").drop_nulls("denominator")
-    expected = frame.group_by(pl.col("scored_at").dt.truncate(every).dt.date()).len().filter(pl.col("len") > 10)
-    assert dict(found.select("period", "denominator").rows()) == dict(expected.rows())
+    expected = frame.group_by(pl.col("scored_at").dt.truncate(every).dt.date()).len()
+    published = set(found.select("period", "denominator").rows())
+    # The first week and the last have a few cases, which are withheld with those of the week beside them.
+    assert published <= set(expected.rows()) and expected.height - len(published) == (4 if length == "week" else 0)
 
 
 def test_pandas_and_arrow_tables_in_any_row_order_give_the_same_tables():
