@@ -122,7 +122,9 @@ def test_withdrawn_events_open_an_alert_until_they_are_restated(project):
     tables = restate(project, "2023-01", "2023-06", "--by", "the registry", "--note", "False events")
     assert confusion(tables) == counted_by_hand(FRAME, RISK > 0.3) and open_alerts(tables).is_empty()
     event = one(tables["alert_history"], event="periods_restated")
-    assert event["actor"] == "the registry" and "June 2023: 600 to 600 rows. False events" in event["note"]
+    assert (
+        event["actor"] == "the registry" and "600 to 600 rows and 187 to 116 positives. False events" in event["note"]
+    )
     assert tables["runs"]["periods_restated"][-1].count(",") == 5
     assert_same(project.run(as_of="2023-07-08"), tables)
 
@@ -349,7 +351,7 @@ def test_an_undo_brings_back_the_rows_that_were_not_counted(project):
     holding(project, FRAME.filter(~in_month(3) | (late & (TIME.dt.day() > 20)))).run()
     holding(project, FRAME.filter(~in_month(3) | late)).run()
     before = project.tables()
-    assert one(before["data_quality"], rule="not_counted")["rows"] > 30
+    assert one(before["data_quality"], rule="not_counted")["failures"] > 30
     restate(project, "2023-04", "2023-04")
     after = restate(project, "2023-04", "2023-04", "--undo")
     assert_same(after, before, [*FIGURES, "data_quality"])
