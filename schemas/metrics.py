@@ -30,6 +30,8 @@ class Scale(Enum):
     LOG_ODDS = auto()
     # The mean of the scores' log-odds, which rises with risk whichever way the score runs.
     SCORE = auto()
+    # The logarithm of a count over its expectation.
+    LOG_RATIO = auto()
     AS_IS = auto()
 
 
@@ -39,9 +41,12 @@ class Watch:
 
     scale: Scale
     # The figure on that scale, with its variance. By default both come from the formula and its interval.
+    # With its own, a metric is watched even where the model lacks what it `requires`.
     level: Callable[[Measures], Level] | None = None
     # For `AS_IS`: about how far the log-odds of a rate move when this moves by 1.
     log_odds_per_unit: float = 1
+    # Its part of the budget for false alerts, beside the others'. The sharpest tests have the most.
+    weight: float = 1
 
 
 @dataclass(frozen=True)
@@ -118,7 +123,7 @@ _CATALOGUE = [
         "mean score",
         "Mean of all scores",
         lambda m: m.mean_score(),
-        Watch(Scale.SCORE),
+        Watch(Scale.SCORE, weight=2),
         outcomes=False,
         needs="either",
         unit="score",
@@ -153,6 +158,7 @@ _CATALOGUE = [
         "observed/expected",
         "Positives seen over positives that the scores predict",
         lambda m: m.observed_expected(),
+        Watch(Scale.LOG_RATIO, lambda m: m.observed_expected_level(), weight=12),
         requires="probability",
         needs="either",
         unit="positive",

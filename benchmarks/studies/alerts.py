@@ -64,7 +64,8 @@ def power_at_published_size(subgroup: str, metric: str, seed: int) -> tuple[floa
     """Make the change that `detectable` states for three months: is its own test passed, and any alert opened?"""
     world, where = replace(HOSPITAL, periods=9, seed=seed), {"race": subgroup}
     cube = counted(replace(world, periods=6), settings_for(world, 6, 0.15)).cubes[0]
-    table = table_of("detectable", list(detectable_table(Detector(cube, cut=0))))
+    detector = Detector(cube, cut=0)
+    table = table_of("detectable", list(detectable_table(detector, detector.excess_before(6))))
     size = table.filter(subgroup=subgroup, metric=metric, span="last_3")[
         "smallest_rise" if metric == "prevalence" else "smallest_fall"
     ][0]
@@ -85,7 +86,8 @@ def power_at_published_size(subgroup: str, metric: str, seed: int) -> tuple[floa
     )
     cube, incidents = replay(replace(world, changes=[change]), 6, 0.15)
     row = cube.slices.index(Slice("race", subgroup))
-    evidence = Evidence.of(Detector(cube, cut=0), [(6, 7, 8)], outcomes=True)
+    detector = Detector(cube, cut=0)
+    evidence = Evidence.of(detector, detector.excess_before(8), [(6, 7, 8)], outcomes=True)
     passed = evidence.contrasts().signal[row, 0, WATCHED.index(metric)]
     return size, bool(passed), any(incident.row == row for incident in incidents)
 

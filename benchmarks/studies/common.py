@@ -4,6 +4,7 @@ import multiprocessing
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -50,10 +51,14 @@ def mean_for(prevalence: float, shape: Shape, spread: float) -> float:
     return brentq(lambda mean: expit(mean + draws).mean() - prevalence, -12, 5)
 
 
-def in_parallel(work: Callable[..., T], cases: Iterable[tuple[Any, ...]]) -> list[T]:
+@cache
+def _workers() -> ProcessPoolExecutor:
     os.environ |= {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
-        return list(pool.map(work, *zip(*cases, strict=True)))
+    return ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"))
+
+
+def in_parallel(work: Callable[..., T], cases: Iterable[tuple[Any, ...]]) -> list[T]:
+    return list(_workers().map(work, *zip(*cases, strict=True)))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

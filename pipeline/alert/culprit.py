@@ -34,7 +34,7 @@ def culprit(slices: Slices, contrasts: Contrasts, signal: Array) -> tuple[int, A
         total = int(clearest_z.argmax())
         return total, signal[total]
 
-    nearly = (contrasts.z >= contrasts.critical - _NEARLY) & contrasts.matters & signal.any(0)
+    nearly = (contrasts.z >= contrasts.critical - _NEARLY) & contrasts.matters & contrasts.stands_out & signal.any(0)
     candidates = is_subgroup & (signal | nearly).any(_WINDOWS_AND_METRICS)
     row = int(np.where(candidates, _strength(slices, contrasts), -np.inf).argmax())
     return row, signal[row] if signal[row].any() else nearly[row]
@@ -44,7 +44,7 @@ def _alone_in_moving(contrasts: Contrasts) -> Array:
     """Subgroups that moved while their rest did not: a large one can carry its total's test by itself."""
     rest_change = contrasts.own - contrasts.contrast
     rest_z = np.abs(rest_change) / np.sqrt(contrasts.variance - contrasts.own_variance)
-    return (contrasts.z >= _MOVED_Z) & (rest_z < _STILL_Z) & contrasts.matters
+    return (contrasts.z >= _MOVED_Z) & (rest_z < _STILL_Z) & contrasts.matters & contrasts.stands_out
 
 
 def _strength(slices: Slices, contrasts: Contrasts) -> Array:

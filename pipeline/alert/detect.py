@@ -1,72 +1,83 @@
-"""What the baseline fixes for the tests behind `fairness` and `population` alerts, and the budget that they share."""
+"""What is usual, for the tests behind `fairness` and `population` alerts, and the budget that they share."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import expit
 
-from ...schemas.metrics import WATCHED
-from ...schemas.names import SPAN_LENGTHS
 from ..cube.cube import Cube
 from ..cube.timeline import Window
 from ..stats.arrays import Array
-from .excess import Excess, baseline_excess
+from .excess import Excess, Panel, Variation, about_the_mean, estimate_excess, from_one_to_the_next
+from .seasons import Seasons
 from .watch import (
+    BUDGET_SHARES,
     IN_LOG_ODDS,
-    IS_SCORE,
-    LOG_ODDS_PER_UNIT,
+    IS_RATIO,
+    NEEDS_OUTCOMES,
     Levels,
     Movement,
-    all_cases,
+    log_odds_per_step,
     movement_from,
     tolerances,
     units_per_step,
 )
 
+# A change is looked for in the last so many periods.
+LENGTHS = (1, 2, 3, 6, 12)
+# Those windows overlap, with each other and with the last step's, so together they err about as often as this many
+# separate tests would. The alerts study measures the result.
+_SEPARATE_WINDOWS = 2.5
 # The share of the budget that goes to the totals. The gaps, which are many more, have the rest.
 _POPULATION_BUDGET = 0.2
-# Subgroups answer one common change unequally, the more so the more their baselines differ. A difference within
-# a share of the common change is not a moved gap. That share starts at the least, and grows with the distance
-# between the baselines in log-odds, up to the most. All three were set by judgement.
-_LEAST_COMMON_SLACK = 0.1
-_COMMON_SLACK_PER_LOG_ODDS = 0.5
-_MOST_COMMON_SLACK = 0.5
-# The standard deviation of log-odds in that study's worlds. Distances between scores are rescaled to it.
-_STUDY_SPREAD = 1.2
+# What is usual is learned anew after so many periods beyond the baseline, and then after every twelve, from at most
+# the last few dozen.
+_LEARNED_AFTER, _MOST_LEARNED_FROM = (0, 2, 3, 6, 9, 12), 36
+# Until so many periods have been seen, everyone's figures and a subgroup's are taken to vary by this much in log-odds.
+_ENOUGH_TO_LEARN_FROM, _ASSUMED_OF_TOTALS, _ASSUMED_OF_SUBGROUPS = 3, 0.15, 0.05
+# A separate baseline is taken to be drawn from this many periods.
+_PERIODS_IN_A_LUMP = 12
+# A figure with a larger sampling variance, in log-odds, is too far from normal to learn from.
+_ROUGHEST = 0.25
 
 
 @dataclass(frozen=True)
 class Alphas:
-    """The two-sided level of each single test."""
+    """By metric: the two-sided level of each single test."""
 
-    of_total: float
-    of_gap: float
+    of_total: Array
+    of_gap: Array
 
 
 def split_budget(budget: float, totals: int, family_sizes: Sequence[int]) -> Alphas:
-    """Bonferroni's split over slices, metrics and spans. The two subgroups of a family of two make one test."""
+    """Over slices, metrics and windows. The two subgroups of a family of two make one test."""
     gaps = sum(size if size > 2 else size - 1 for size in family_sizes if size)
-    tests_per_slice = len(WATCHED) * len(SPAN_LENGTHS)
-    for_totals = budget * _POPULATION_BUDGET if gaps else budget
-    for_gaps = budget * (1 - _POPULATION_BUDGET)
-    return Alphas(of_total=for_totals / (tests_per_slice * totals), of_gap=for_gaps / (tests_per_slice * max(gaps, 1)))
+    for_totals = _POPULATION_BUDGET if gaps else 1
+    each = budget * BUDGET_SHARES / _SEPARATE_WINDOWS
+    return Alphas(of_total=each * for_totals / totals, of_gap=each * (1 - _POPULATION_BUDGET) / max(gaps, 1))
 
 
 class Detector:
-    """Everything that the baseline fixes, at one threshold."""
+    """At one threshold. `trusted` marks the periods whose outcomes may be learned from."""
 
-    def __init__(self, cube: Cube, cut: int) -> None:
+    def __init__(self, cube: Cube, cut: int, trusted: Array | None = None) -> None:
         timeline = cube.timeline
         self.cube = cube
         self.cut = cut
         self.levels = Levels(cube, cut)
-        self.excess_of_totals, self.excess_of_subgroups = baseline_excess(self.levels)
+        self._has_outcomes = timeline.baseline_final & (timeline.final if trusted is None else trusted)
+        self._has_outcomes[list(timeline.baseline)] = timeline.baseline_final
         # By [slice, 1, metric].
         self.base = self.levels.of([timeline.baseline], timeline.baseline_final)
         self.tolerance = tolerances(cube, self.base)
         self.units_per_step = units_per_step(cube)
+        self.log_odds_per_step = log_odds_per_step(cube)
+        self.seasons = Seasons(timeline, self._panel(timeline.baseline), cube.slices.parent)
+        self._cases = cube.periods.cases[cube.slices.whole]
+        self._excess: dict[Window, Excess] = {}
 
         in_baseline = cube.periods.cases[:, list(timeline.baseline)].sum(1) > 0
         family_sizes = [int(in_baseline[family.rows].sum()) for family in cube.slices.families]
@@ -77,30 +88,80 @@ class Detector:
         """By [slice, other]: the share of the slice's baseline cases that are also in the other."""
         return self.cube.shared(self.cube.timeline.baseline)
 
+    def _panel(self, periods: Sequence[int]) -> Panel:
+        level = self.levels.of([(position,) for position in periods], outcomes=True)
+        expected_variance = self.base.variance * self.base.n / level.n * self.log_odds_per_step**2
+        seen = np.isfinite(level.test_scale) & (expected_variance < _ROUGHEST)
+        seen &= self._has_outcomes[list(periods), None] | ~NEEDS_OUTCOMES
+        return Panel(np.where(seen, level.test_scale, 0), np.where(seen, level.variance, np.inf))
+
+    def beyond_seasons(self, periods: Sequence[int]) -> Panel:
+        panel = self._panel(periods)
+        return replace(panel, figure=panel.figure - self.seasons.at(self.seasons.waves[list(periods)]))
+
     @cached_property
-    def common_slack(self) -> Array:
-        """By [slice, 1, 1], from the metric in which the slice's baseline is furthest from its siblings'."""
-        figure = self.base.test_scale
-        cases = np.where(np.isfinite(figure), np.nan_to_num(all_cases(self.base)), 0)
-        weighted = cases * np.nan_to_num(figure)
-        distance = np.zeros(figure.shape)
-        for family in self.cube.slices.families:
-            rows = family.rows
-            siblings_mean = (weighted[rows].sum(0) - weighted[rows]) / (cases[rows].sum(0) - cases[rows])
-            distance[rows] = np.abs(figure[rows] - siblings_mean)
-        to_log_odds = np.where(IS_SCORE, _STUDY_SPREAD / self.cube.axis.spread, LOG_ODDS_PER_UNIT)
-        furthest = (np.nan_to_num(distance, posinf=0) * to_log_odds).max(-1, keepdims=True)
-        return np.minimum(_LEAST_COMMON_SLACK + _COMMON_SLACK_PER_LOG_ODDS * furthest, _MOST_COMMON_SLACK)
+    def _in_baseline(self) -> Variation:
+        baseline = self.cube.timeline.baseline
+        panel = self.beyond_seasons(baseline)
+        steady = replace(panel, figure=panel.figure - self.seasons.drifted)
+        return about_the_mean(steady, self._cases[list(baseline)], self.seasons.terms)
+
+    def excess_before(self, position: int, changes: Collection[int] = ()) -> Excess:
+        """From the baseline and the periods since, but for the steps into those at which something changed."""
+        timeline = self.cube.timeline
+        since = timeline.window(timeline.after & (np.arange(len(timeline.starts)) < position))
+        count = max(len(since) // 12 * 12, *(count for count in _LEARNED_AFTER if count <= len(since)))
+        learned = tuple(period for period in since[:count][-_MOST_LEARNED_FROM:] if period not in changes)
+        if learned not in self._excess:
+            self._excess[learned] = self._learn(learned)
+        return self._excess[learned]
+
+    @cached_property
+    def baseline_excess_variance(self) -> Array:
+        """By [slice, metric]: what the baseline's own variation adds to the sampling variance of its figures."""
+        excess = estimate_excess(self._in_baseline, self.cube.slices)
+        return excess.beyond_sampling(self.base.variance, self.periods_in([self.cube.timeline.baseline]))[:, 0]
+
+    def _learn(self, later: Window) -> Excess:
+        timeline, slices = self.cube.timeline, self.cube.slices
+        in_order = timeline.window(timeline.after | (timeline.in_baseline & ~timeline.external))
+        pairs = [pair for pair in pairwise(in_order) if pair[1] in later]
+        variation = self._in_baseline
+        if pairs:
+            earlier, following = zip(*pairs, strict=True)
+            cases = self._cases[np.array(pairs)].min(1)
+            variation += from_one_to_the_next(self.beyond_seasons(earlier), self.beyond_seasons(following), cases)
+        excess = estimate_excess(variation, slices)
+        if len(timeline.baseline) + len(pairs) >= _ENOUGH_TO_LEARN_FROM + timeline.external.any():
+            return excess
+        assumed = np.where(slices.is_total, _ASSUMED_OF_TOTALS, _ASSUMED_OF_SUBGROUPS)[:, None, None]
+        least = (assumed / self.log_odds_per_step) ** 2
+        return Excess(
+            excess.factor, np.maximum(excess.added, least), np.where(excess.added > least, excess.freedom, np.inf)
+        )
+
+    def _shares(self, windows: Sequence[Window]) -> Array:
+        """By [window, period]: each period's share of the window's cases."""
+        cases = self.cube.timeline.weights(windows) * self._cases
+        return cases / cases.sum(1, keepdims=True)
+
+    def periods_in(self, windows: Sequence[Window]) -> Array:
+        """By [window, 1]: as many equal periods as would average out as much."""
+        shares = self._shares(windows)
+        is_lump = shares @ self.cube.timeline.external > 0
+        return np.where(is_lump, _PERIODS_IN_A_LUMP, 1 / (shares**2).sum(1))[:, None]
+
+    def waves(self, windows: Sequence[Window], against: Sequence[Window]) -> Array:
+        """By [window, term]: how far each window lies from its counterpart in the year."""
+        return (self._shares(windows) - self._shares(against)) @ self.seasons.waves
 
     def movement(self, windows: Sequence[Window], outcomes: bool) -> Movement:
+        """From the baseline, seasons and all."""
         return movement_from(self.base, self.levels.of(windows, outcomes))
-
-    def excess_variance(self, excess: Excess, lengths: Sequence[int]) -> Array:
-        """By [window, metric]: what the excess adds to the variance of a window's mean less the baseline's."""
-        periods = np.array(lengths)[:, None]
-        return excess.variance * (1 / periods + 1 / len(self.cube.timeline.baseline))
 
     def size(self, movement: Movement, shift: Array) -> Array:
         """How far a figure is, in its own units, from where it would be without a shift on the test's scale."""
-        without_shift = expit(movement.base.test_scale + movement.delta - shift)
-        return np.abs(np.where(IN_LOG_ODDS, movement.now.value - without_shift, shift * self.units_per_step))
+        now = movement.now
+        of_fraction = expit(now.test_scale) - expit(now.test_scale - shift)
+        of_ratio = now.value * np.expm1(-shift)
+        return np.abs(np.select([IN_LOG_ODDS, IS_RATIO], [of_fraction, of_ratio], shift * self.units_per_step))

@@ -19,7 +19,8 @@ from ..tables.drift import baseline_status
 from ..tables.rows import TableRows, first_of, where
 from .detect import Detector
 from .evidence import Evidence
-from .watch import IN_LOG_ODDS, IS_AS_IS, IS_RATE, IS_SCORE, UNITS, movement_from, rate_change
+from .excess import Excess
+from .watch import IN_LOG_ODDS, IS_AS_IS, IS_RATIO, IS_SCORE, UNITS, movement_from
 
 # An estimate falls short of the truth by more than so many standard errors one time in five.
 _POWER_Z = ndtri(0.8)
@@ -32,7 +33,7 @@ _BISECTIONS = 16
 _LENGTHS = list(SPAN_LENGTHS.values())
 
 
-def detectable_table(detector: Detector) -> Iterator[Block]:
+def detectable_table(detector: Detector, excess: Excess) -> Iterator[Block]:
     """For a change that lasts 1, 3 or 12 periods, while the slice's siblings hold."""
     cube = detector.cube
     timeline = cube.timeline
@@ -44,8 +45,8 @@ def detectable_table(detector: Detector) -> Iterator[Block]:
     period_volume = cases[:, list(recent)].mean(1) / cases[:, list(timeline.baseline)].sum(1)
     volume = np.outer(period_volume, _LENGTHS)
 
-    upward = _smallest_change(detector, volume[..., None], sign=1)
-    downward = _smallest_change(detector, volume[..., None], sign=-1)
+    upward = _smallest_change(detector, excess, volume[..., None], sign=1)
+    downward = _smallest_change(detector, excess, volume[..., None], sign=-1)
     # Scores are tested on a scale that rises with risk, whichever way they run.
     runs_backward = IS_SCORE & (cube.scoring.sign < 0)
     rise = np.where(runs_backward, downward, upward)
@@ -89,7 +90,7 @@ def _status(cube: Cube, metric: Metric, base: Level, volume: Array) -> Array:
     )
 
 
-def _smallest_change(detector: Detector, volume: Array, sign: int) -> Array:
+def _smallest_change(detector: Detector, excess: Excess, volume: Array, sign: int) -> Array:
     """In each figure's own units, by bisection on the test's scale. NaN where no possible change would be found.
 
     A change is found four times in five if, with its estimate `_POWER_Z` standard errors short, it still passes
@@ -98,17 +99,21 @@ def _smallest_change(detector: Detector, volume: Array, sign: int) -> Array:
     base = detector.base
     unchanged = Level(*np.broadcast_arrays(base.value, base.test_scale, base.variance / volume, base.n * volume))
     no_movement = movement_from(base, unchanged)
-    at_rest = Evidence(detector, no_movement, _LENGTHS).contrasts(shares=False)
+    periods = 1 / (1 / np.array(_LENGTHS)[:, None] + 1 / detector.periods_in([detector.cube.timeline.baseline]))
+    at_rest = Evidence(detector, excess, no_movement, periods).contrasts(shares=False)
     # The siblings' and the excess, which a change in the slice leaves as they are.
     other_variance = at_rest.variance - no_movement.variance
 
     def in_own_units(shift: Array) -> Array:
         of_fraction = expit(base.test_scale + shift) - expit(base.test_scale)
-        return np.abs(np.where(IN_LOG_ODDS, of_fraction, shift * detector.units_per_step))
+        of_ratio = base.value * np.expm1(shift)
+        return np.abs(np.select([IN_LOG_ODDS, IS_RATIO], [of_fraction, of_ratio], shift * detector.units_per_step))
 
     def is_found(size: Array) -> Array:
-        _, rate_variance = rate_change(base.value, base.n, expit(base.test_scale + sign * size), unchanged.n)
-        error = np.sqrt(np.where(IS_RATE, rate_variance, no_movement.variance) + other_variance)
+        shift = sign * size
+        variance = unchanged.variance * np.where(IS_RATIO, np.exp(-shift), 1)
+        moved = Level(expit(base.test_scale + shift), base.test_scale + shift, variance, unchanged.n)
+        error = np.sqrt(movement_from(base, moved).variance + other_variance)
         low_estimate = size - _POWER_Z * error
         significant = low_estimate >= at_rest.critical * error
         matters = (low_estimate > 0) & (in_own_units(sign * low_estimate) >= detector.tolerance)

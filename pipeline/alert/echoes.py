@@ -44,7 +44,7 @@ def echo_of_shares(slices: Slices, base: Level, shared_before: Array, shared: Ar
     """The change that each slice would show if only its cases' shares of other attributes had moved.
 
     For each plain family, it is the change in the mean of the subgroups' baseline figures, weighted by the
-    slice's cases in each. The families' parts are added. `shared_before` is the baseline's, by [slice, other].
+    slice's cases in each. The families' parts are added. `shared_before` is that of the periods compared with.
     """
     # By [slice, metric].
     base = base[:, 0]
@@ -58,7 +58,7 @@ def echo_of_shares(slices: Slices, base: Level, shared_before: Array, shared: Ar
     echo = np.zeros((len(slices), shared.shape[-1], weighted.shape[-1]))
     for family in slices.families:
         if family.is_plain:
-            before = mean_figure(family.rows, shared_before[:, None, family.rows])
+            before = mean_figure(family.rows, shared_before[:, family.rows].swapaxes(1, 2))
             after = mean_figure(family.rows, shared[:, family.rows].swapaxes(1, 2))
             echo += np.nan_to_num(after - before)
     return echo

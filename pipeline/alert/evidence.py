@@ -8,7 +8,7 @@ Arrays are by [slice, window, metric], on the test's scale.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -17,17 +17,18 @@ import numpy as np
 from ..cube.slices import Slices
 from ..cube.timeline import Window
 from ..stats.arrays import Array
+from ..stats.chance import CLEAR, beyond_chance
 from ..stats.tails import student_bound
 from .detect import Detector
 from .echoes import ECHO_SLACK, echo_of_shares, echo_of_shift
 from .excess import Excess
-from .watch import Movement
+from .watch import NEEDS_OUTCOMES, Movement, movement_from
 
 # A slice with this share of its cases inside an incident's slice is set aside with it.
 # Set by judgement; the alerts study measures the result.
 _NESTED = 0.9
-# The rest's change counts as common only beyond so many standard errors: about its 95% interval.
-_COMMON_ERRORS = 2
+# A subgroup has itself moved only beyond so many standard errors: about its 95% interval.
+_MOVED_ERRORS = 2
 # Degrees of freedom at which Student's t is the normal, for all purposes.
 _NORMAL_FREEDOM = 1e6
 # Siblings with under this share of a slice's weight are what rounding leaves of none.
@@ -48,10 +49,12 @@ class Contrasts:
     critical: Array
     # Whether the contrast reaches the tolerance.
     matters: Array
+    # Whether the slice is the one that moved.
+    stands_out: Array
 
     @property
     def signal(self) -> Array:
-        return (self.z >= self.critical) & self.matters
+        return (self.z >= self.critical) & self.matters & self.stands_out
 
 
 class Rest(NamedTuple):
@@ -59,40 +62,61 @@ class Rest(NamedTuple):
 
     mean: Array
     variance: Array
-    # The sum of the squared shares of the weight: the part of one sibling's excess variance that the mean has.
-    concentration: Array
 
 
 def rest_of(slices: Slices, change: Array, variance: Array) -> Rest:
     weight = 1 / variance
-    terms = np.stack([weight, weight * change, weight**2], axis=1)
+    terms = np.stack([weight, weight * change], axis=1)
     over_siblings = np.zeros(terms.shape)
     for family in slices.families:
         members = terms[family.rows]
         over_siblings[family.rows] = members.sum(0) - members
-    weights, weighted_changes, squared_weights = over_siblings.swapaxes(0, 1)
+    weights, weighted_changes = over_siblings.swapaxes(0, 1)
     weights = np.where(weights > _NO_WEIGHT * weight, weights, 0)
     return Rest(
         mean=np.where(weights > 0, weighted_changes / weights, np.nan),
         variance=1 / weights,
-        concentration=np.nan_to_num(squared_weights / weights**2, posinf=0),
     )
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """Some windows, set against the baseline."""
+    """Some windows, each set against the baseline or against other periods."""
 
     detector: Detector
+    excess: Excess
+    # With the seasons taken out.
     movement: Movement
-    # The periods in each window.
-    lengths: Sequence[int]
+    # By [slice or 1, window, metric or 1]: as many periods as vary as much as the difference between the two does.
+    periods: Array
     # Empty for an imagined movement, which has no cases to share.
     windows: Sequence[Window] = ()
+    against: Sequence[Window] = ()
+    # The totals that are tested although they have an incident.
+    moved_totals: Sequence[int] = ()
 
     @classmethod
-    def of(cls, detector: Detector, windows: Sequence[Window], outcomes: bool) -> Self:
-        return cls(detector, detector.movement(windows, outcomes), [len(window) for window in windows], windows)
+    def of(
+        cls,
+        detector: Detector,
+        excess: Excess,
+        windows: Sequence[Window],
+        outcomes: bool,
+        against: Sequence[Window] = (),
+    ) -> Self:
+        baseline = detector.cube.timeline.baseline
+        against = against or [baseline]
+        movement = movement_from(detector.levels.of(against, outcomes), detector.levels.of(windows, outcomes))
+        waves = detector.waves(windows, against)
+        season = np.where(np.isfinite(movement.variance), detector.seasons.at(waves), 0)
+        # A wave that is fitted to n periods errs by 2 / n of one period's variance, in each of its terms.
+        of_wave = (
+            detector.seasons.has_wave[:, None] * 2 * (waves**2).sum(1, keepdims=True) / detector.periods_in([baseline])
+        )
+        inverse = 1 / detector.periods_in(windows) + 1 / detector.periods_in(against)
+        variance = movement.variance * (1 + of_wave / inverse)
+        movement = replace(movement, delta=movement.delta - season, variance=variance)
+        return cls(detector, excess, movement, 1 / (inverse + of_wave), windows, against)
 
     @property
     def slices(self) -> Slices:
@@ -104,18 +128,15 @@ class Evidence:
         return np.stack([self.detector.cube.shared(window) for window in self.windows], axis=-1)
 
     @cached_property
-    def _subgroup_excess(self) -> Array:
-        return self.detector.excess_variance(self.detector.excess_of_subgroups, self.lengths)
-
-    @cached_property
-    def _total_excess(self) -> Array:
-        return self.detector.excess_variance(self.detector.excess_of_totals, self.lengths)
+    def _beyond_sampling(self) -> Array:
+        return self.excess.beyond_sampling(self.movement.variance, self.periods)
 
     @cached_property
     def _beyond_shares(self) -> Array:
         """Each slice's change, less as much of it as the other attributes' shares can account for."""
-        delta = self.movement.delta
-        echo = echo_of_shares(self.slices, self.movement.base, self.detector.shared, self.shared)
+        delta, detector = self.movement.delta, self.detector
+        before = np.stack([detector.cube.shared(window) for window in self.against], axis=-1)
+        echo = echo_of_shares(self.slices, detector.base, before, self.shared)
         return delta - _within(delta, (1 + ECHO_SLACK) * echo)
 
     def contrasts(self, known: Sequence[int] = (), shares: bool = True) -> Contrasts:
@@ -125,36 +146,52 @@ class Evidence:
         so is what the other attributes' shares account for. The slack allows for those echoes being predictions,
         and for subgroups answering a common change unequally.
         """
-        detector = self.detector
+        detector, slices = self.detector, self.slices
         change = self._beyond_shares if shares else self.movement.delta
-        change_variance = self.movement.variance + self._subgroup_excess
+        change_variance = self.movement.variance + self._beyond_sampling
         own, echo_slack, aside = self._without_incidents(change, change_variance, known)
         own_variance = np.where(aside, np.inf, change_variance)
-        rest = rest_of(self.slices, own, own_variance)
-        if aside.any():
-            rest = self._or_those_set_aside(rest, own, change_variance)
+        rest = rest_of(slices, own, own_variance)
 
         contrast = np.nan_to_num(own - rest.mean)
         variance = own_variance + rest.variance
-        slack = echo_slack + detector.common_slack * _common_change(own, rest)
-        z = np.nan_to_num((np.abs(contrast) - slack) / np.sqrt(variance))
-        from_excess = self._subgroup_excess * (1 + rest.concentration)
-        critical = _critical(detector.alpha.of_gap, detector.excess_of_subgroups, from_excess, variance)
+        z = np.nan_to_num((np.abs(contrast) - echo_slack - self._common_change(rest, known)) / np.sqrt(variance))
+        from_excess = self._beyond_sampling * variance / change_variance
+        alpha = np.where(slices.is_total[:, None, None], detector.alpha.of_total, detector.alpha.of_gap)
+        # The subgroup itself has moved, and the other way or at least twice as far as the rest.
+        stands_out = (own * contrast > 0) & (own**2 >= _MOVED_ERRORS**2 * own_variance)
+        stands_out &= (own * rest.mean <= 0) | (np.abs(contrast) >= np.abs(rest.mean))
 
-        for total in np.flatnonzero(self.slices.is_total).tolist():
+        for total in np.flatnonzero(slices.is_total).tolist():
             contrast[total], variance[total], z[total] = self._test_total(total, own, own_variance, echo_slack)
-            critical[total] = _critical(
-                detector.alpha.of_total, detector.excess_of_totals, self._total_excess, variance[total]
-            )
+            from_excess[total], stands_out[total] = self._beyond_sampling[total], True
 
+        critical = _critical(alpha, self.excess.freedom, from_excess, variance)
         size = detector.size(self.movement, contrast)
         matters = (size >= detector.tolerance) & (size > 0)
-        return Contrasts(own, own_variance, contrast, variance, z, critical, matters)
+        return Contrasts(own, own_variance, contrast, variance, z, critical, matters, stands_out)
+
+    def _common_change(self, rest: Rest, known: Sequence[int]) -> Array:
+        """How far the rest has moved, in whichever figure that is furthest, of those in which it clearly has.
+
+        One change shows in some figures of one subgroup and in other figures of another. Until everyone has an
+        alert, their usual variation is no such change, and a move in outcomes excuses none in scores.
+        """
+        has_alert = np.isin(self.slices.parent, [*known, *self.moved_totals])[:, None, None]
+        doubt = rest.variance + self._beyond_sampling[self.slices.parent] * ~has_alert
+        moved = np.where(beyond_chance(rest.mean, doubt, CLEAR), np.abs(rest.mean), 0)
+        # A large subgroup's rest may be too small to show what everyone is known to have done.
+        of_total = (np.abs(self.movement.delta) * self.movement.is_clear)[self.slices.parent]
+        moved = np.maximum(moved, of_total * np.isin(self.slices.parent, known)[:, None, None])
+        in_log_odds = moved * self.detector.log_odds_per_step
+        of_scores = in_log_odds[..., ~NEEDS_OUTCOMES].max(-1, keepdims=True)
+        furthest = np.where(NEEDS_OUTCOMES | has_alert, in_log_odds.max(-1, keepdims=True), of_scores)
+        return furthest / self.detector.log_odds_per_step
 
     def _without_incidents(self, change: Array, variance: Array, known: Sequence[int]) -> tuple[Array, Array, Array]:
         """The changes less the incidents' echoes, the slack of those, and by [slice, window, 1] who is set aside."""
         slack = np.zeros(change.shape)
-        aside = np.zeros((len(self.slices), len(self.lengths), 1), bool)
+        aside = np.zeros((len(self.slices), change.shape[1], 1), bool)
         for row in known:
             if self.slices.is_total[row]:
                 continue
@@ -168,16 +205,6 @@ class Evidence:
             aside[row] = True
         return change, slack, aside
 
-    def _or_those_set_aside(self, rest: Rest, own: Array, variance: Array) -> Rest:
-        """A subgroup whose siblings are all set aside has moved alone, as far as they did not move with it."""
-        alone = np.isinf(rest.variance)
-        siblings = rest_of(self.slices, own, variance)
-        return Rest(
-            mean=np.where(alone, _within(siblings.mean, own), rest.mean),
-            variance=np.where(alone, siblings.variance + self._total_excess, rest.variance),
-            concentration=rest.concentration,
-        )
-
     def _test_total(self, total: int, own: Array, own_variance: Array, slack: Array) -> tuple[Array, Array, Array]:
         """By [window, metric]: the contrast, its variance and its z.
 
@@ -185,7 +212,7 @@ class Evidence:
         significant of these is the contrast, or 0 if their signs differ.
         """
         families = [family.rows for family in self.slices.families_of(total)]
-        views = [self._mean_change(rows, own, own_variance, slack) for rows in [np.array([total]), *families]]
+        views = [self._mean_change(total, rows, own, own_variance, slack) for rows in [np.array([total]), *families]]
         # By [view, window, metric].
         means = np.array([mean for mean, _ in views])
         variances = np.array([variance for _, variance in views])
@@ -196,17 +223,20 @@ class Evidence:
             return np.take_along_axis(values, weakest, axis=0).squeeze(0)
 
         signs_differ = (z > 0).any(0) & (z < 0).any(0)
-        stands = ~signs_differ
+        testable = np.isfinite(self.movement.variance[total])
         for rows in families:
             # Where every subgroup of a family has its own incident, those account for the total.
             all_aside = np.isinf(own_variance[rows]).all(0)
             any_testable = np.isfinite(self.movement.variance[rows]).any(0)
-            stands &= ~(all_aside & any_testable)
+            testable &= ~(all_aside & any_testable)
+        stands = testable & ~signs_differ
         contrast = np.where(stands, np.nan_to_num(of_weakest(means)), 0)
         least_z = np.where(stands, np.nan_to_num(np.abs(of_weakest(z))), 0)
-        return contrast, of_weakest(variances), least_z
+        return contrast, np.where(testable, of_weakest(variances), np.inf), least_z
 
-    def _mean_change(self, rows: Array, own: Array, own_variance: Array, slack: Array) -> tuple[Array, Array]:
+    def _mean_change(
+        self, total: int, rows: Array, own: Array, own_variance: Array, slack: Array
+    ) -> tuple[Array, Array]:
         """By [window, metric]: some slices' weighted mean change, taken toward 0 by its slack, and its variance."""
         weight = np.where(np.isfinite(own_variance[rows]), 1 / self.movement.variance[rows], 0)
         weights = weight.sum(0)
@@ -214,17 +244,9 @@ class Evidence:
         mean_slack = (weight * slack[rows]).sum(0) / weights
         beyond_slack = np.sign(mean) * np.maximum(np.abs(mean) - mean_slack, 0)
         # The totals' excess already holds what the subgroups' adds to their mean, so the larger is taken.
-        from_subgroups = self._subgroup_excess * (weight**2).sum(0) / weights**2
-        variance = 1 / weights + np.fmax(self._total_excess, from_subgroups)
+        from_subgroups = (self._beyond_sampling[rows] * weight**2).sum(0) / weights**2
+        variance = 1 / weights + np.fmax(self._beyond_sampling[total], from_subgroups)
         return np.where(weights > 0, beyond_slack, np.nan), variance
-
-
-def _common_change(own: Array, rest: Rest) -> Array:
-    """How far a slice and its rest have both surely moved, in the same direction."""
-    rest_at_least = np.abs(rest.mean) - _COMMON_ERRORS * np.sqrt(rest.variance)
-    both = np.minimum(np.abs(own), rest_at_least)
-    same_direction = own * rest.mean > 0
-    return np.where(same_direction & (both > 0), both, 0)
 
 
 def _within(value: Array, limit: Array) -> Array:
@@ -232,9 +254,9 @@ def _within(value: Array, limit: Array) -> Array:
     return np.clip(value, np.minimum(limit, 0), np.maximum(limit, 0))
 
 
-def _critical(alpha: float, excess: Excess, from_excess: Array, variance: Array) -> Array:
+def _critical(alpha: Array, freedom: Array, from_excess: Array, variance: Array) -> Array:
     """Student's t with Satterthwaite's degrees of freedom: of the variance, the part `from_excess` is an estimate."""
-    freedom = excess.freedom * (variance / from_excess) ** 2
+    freedom = freedom * (variance / from_excess) ** 2
     # Where there is no excess or no test, the ratio is infinite or NaN.
     freedom = np.fmin(freedom, _NORMAL_FREEDOM)
     return -student_bound(alpha / 2, freedom)

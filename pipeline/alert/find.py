@@ -42,5 +42,5 @@ def find_alerts(ledger: PeriodLedger, versions: Sequence[tuple[Cube, Figures]]) 
         usable = timeline.window(timeline.usable)
         judged |= {(version.cube.version, timeline.starts[position]) for position in usable}
         if timeline.baseline:
-            detectable += detectable_table(version.replay.detector_for(usable))
+            detectable += detectable_table(version.replay.detector_for(usable), version.replay.latest_excess)
     return Findings(alerts, judged, detectable)

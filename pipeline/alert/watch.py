@@ -24,8 +24,11 @@ _SCALES = np.array([watch.scale for watch in WATCHES.values()])
 IS_RATE = _SCALES == Scale.RATE
 IS_SCORE = _SCALES == Scale.SCORE
 IS_AS_IS = _SCALES == Scale.AS_IS
+IS_RATIO = _SCALES == Scale.LOG_RATIO
 IN_LOG_ODDS = IS_RATE | (_SCALES == Scale.LOG_ODDS)
-LOG_ODDS_PER_UNIT = np.array([watch.log_odds_per_unit for watch in WATCHES.values()])
+_WEIGHTS = np.array([watch.weight for watch in WATCHES.values()])
+BUDGET_SHARES = _WEIGHTS / _WEIGHTS.sum()
+PREVALENCE = WATCHED.index("prevalence")
 NEEDS_OUTCOMES = np.array([METRICS[name].outcomes for name in WATCHED])
 UNITS = np.array([METRICS[name].unit for name in WATCHED])
 
@@ -36,6 +39,8 @@ _RELATIVE_TOLERANCE = 0.25
 # A subgroup's figure counts as at least this share of its parent's. One that is almost never flagged would
 # otherwise alert on a handful of cases.
 _LEAST_SHARE_OF_PARENT = 0.1
+# The standard deviation of log-odds of risk in the studies' worlds, to which any score's spread is rescaled.
+_USUAL_SPREAD = 1.2
 # Below this, change squared over deviance is rounding error over rounding error.
 _LEAST_DEVIANCE = 1e-6
 
@@ -86,7 +91,7 @@ class Levels:
         by_metric = []
         for name, watch in WATCHES.items():
             metric = METRICS[name]
-            if cube.applies(metric) and not cube.cannot_see(metric):
+            if (cube.applies(metric) or watch.level) and not cube.cannot_see(metric):
                 level = measures.level(metric, watch)[own]
                 tested = np.where(handful[metric.outcomes], np.nan, level.test_scale)
                 by_metric.append([level.value, tested, level.variance, level.n])
@@ -129,7 +134,10 @@ def movement_from(base: Level, now: Level) -> Movement:
     """Rates by the likelihood ratio, and other figures as a difference of two independent normal estimates."""
     rate_delta, rate_variance = rate_change(base.value, base.n, now.value, now.n)
     # A small sample that looks unusually sure is not believed over the baseline.
-    now_variance = np.maximum(now.variance, base.variance * base.n / now.n)
+    if_unchanged = base.variance * base.n / now.n
+    now_variance = np.maximum(now.variance, if_unchanged)
+    # For a ratio, the variance two thirds of the way to the count gives the likelihood ratio's z.
+    now_variance = np.where(IS_RATIO, np.cbrt(now.variance**2 * if_unchanged), now_variance)
     delta = np.where(IS_RATE, rate_delta, now.test_scale - base.test_scale)
     variance = np.where(IS_RATE, rate_variance, base.variance + now_variance)
     tested = np.isfinite(delta) & np.isfinite(variance) & np.isfinite(base.test_scale) & np.isfinite(now.test_scale)
@@ -151,6 +159,12 @@ def units_per_step(cube: Cube) -> Array:
     return np.where(IS_SCORE, steepness[..., None], 1)
 
 
+def log_odds_per_step(cube: Cube) -> Array:
+    """By metric: about how far a rate's log-odds move with a step of 1 on the test's scale."""
+    per_unit = [watch.log_odds_per_unit for watch in WATCHES.values()]
+    return np.where(IS_SCORE, _USUAL_SPREAD / cube.axis.spread, per_unit)
+
+
 def tolerances(cube: Cube, base: Level) -> Array:
     """By [slice, 1, metric]: the smallest change that matters, in each figure's own units."""
     scoring = cube.scoring
@@ -161,4 +175,7 @@ def tolerances(cube: Cube, base: Level) -> Array:
     # A figure that can be negative has no floor to take a share from.
     default = np.where(UNITS == "signed", absolute, np.minimum(absolute, _RELATIVE_TOLERANCE * height))
     chosen = np.array([cube.settings.alerts.tolerance.get(name, np.nan) for name in WATCHED])
-    return np.where(np.isnan(chosen), default, chosen)
+    tolerance = np.where(np.isnan(chosen), default, chosen)
+    # A ratio of positives matters as the prevalence does.
+    of_ratio = base.value * (tolerance / height)[..., [PREVALENCE]]
+    return np.where(np.isnan(chosen) & IS_RATIO, of_ratio, tolerance)

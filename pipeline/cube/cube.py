@@ -14,6 +14,7 @@ from ...schemas.settings import Settings
 from ..privacy.gate import Gate
 from ..stats.arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, share
 from ..stats.axis import Axis
+from ..stats.calibration import Calibration
 from ..stats.chance import beyond_chance
 from ..stats.sample import Confusion, Sample, confusion_of
 from .dense import FineCells, accumulate, pool
@@ -58,6 +59,12 @@ class Cube:
         for family in self.slices.families:
             counted[family.rows] = cases[family.rows].sum(0) == cases[family.parent]
         return counted
+
+    @cached_property
+    def baseline_risk(self) -> Array:
+        """By coarse bin: the risk that a score stood for in the baseline, over all cases."""
+        sample = self.sample([self.timeline.baseline], [self.slices.whole])
+        return Calibration(sample.positives, sample.known, self.axis).by_bin[0, 0]
 
     def applies(self, metric: Metric) -> bool:
         has = {

@@ -82,6 +82,11 @@ class Measures:
     def observed_expected(self) -> Figure:
         return rates.observed_expected(self.sample)
 
+    def observed_expected_level(self) -> Level:
+        """Tested on what the baseline's calibration expects, which any score has, however it is calibrated."""
+        level = levels.ratio_level(self.sample.positives, self.sample.known, self.cube.baseline_risk)
+        return replace(level, value=self.observed_expected().value) if self.cube.scoring.probability else level
+
     def expected_cost(self) -> Figure:
         return rates.expected_cost(self.sample.confusion, self.cube.settings.miss_cost or np.nan)
 

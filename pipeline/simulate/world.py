@@ -91,6 +91,13 @@ class World:
     # Standard deviations of a shift in risk drawn afresh each period: everyone's, and each subgroup's.
     wobble: float = 0
     subgroup_wobble: float = 0
+    # The height of a yearly wave in everyone's log-odds of risk, and their drift in a year.
+    season: float = 0
+    trend: float = 0
+    # The mean number of rows that one case makes, as a party's bookings do.
+    cluster: float = 1
+    # The standard deviation of the logarithm of a period's volume.
+    uneven: float = 0
     seed: int = 0
 
     def frame(self) -> pl.DataFrame:
@@ -102,21 +109,28 @@ class World:
     def period(self, number: int) -> pl.DataFrame:
         """Each period has a random stream of its own, so that it is the same whichever others are drawn."""
         rng = np.random.default_rng([self.seed, number])
-        mean = self.mean + rng.normal(0, self.wobble)
+        calendar = Calendar(self.length)
+        years = (calendar.start(calendar.index(self.start) + number) - self.start).days / 365.25
+        mean = self.mean + rng.normal(0, self.wobble) + self.season * np.sin(2 * np.pi * years) + self.trend * years
         shifts = {
             name: np.array([shift + rng.normal(0, self.subgroup_wobble) for _, shift in levels.values()])
             for name, levels in self.groups.items()
         }
         changes = [(change, size) for change in self.changes if (size := change.size_in(number))]
-        cases = self._draw(rng, self.cases, mean, shifts)
+        volume = rng.lognormal(0, self.uneven) if self.uneven else 1
+        drawn = round(self.cases * volume / self.cluster)
+        cases = self._draw(rng, drawn, mean, shifts)
         for change, size in changes:
             if change.story not in _ARRIVALS:
                 cases = self._changed(rng, cases, change, size)
-        cases["died"] = rng.random(self.cases) < expit(cases["truth"])
+        cases["died"] = rng.random(drawn) < expit(cases["truth"])
         for change, size in changes:
             if change.story in _ARRIVALS:
-                extra = self._arrivals(rng, change, size, mean, shifts)
+                extra = self._arrivals(rng, change, round(drawn * size), mean, shifts)
                 cases = {name: np.concatenate([cases[name], extra[name]]) for name in cases}
+        if self.cluster > 1:
+            copies = rng.geometric(1 / self.cluster, cases["own"].size)
+            cases = {name: values.repeat(copies) for name, values in cases.items()}
         return self._rows(rng, cases, number)
 
     def _draw(self, rng: np.random.Generator, n: int, mean: float, shifts: dict[str, Array]) -> _Cases:
@@ -154,10 +168,9 @@ class World:
         return cases | {"truth": truth, "scored": scored}
 
     def _arrivals(
-        self, rng: np.random.Generator, change: Change, size: float, mean: float, shifts: dict[str, Array]
+        self, rng: np.random.Generator, change: Change, wanted: int, mean: float, shifts: dict[str, Array]
     ) -> _Cases:
         """Further cases of one class: ordinary negatives, or a different sort from a new site."""
-        wanted = round(self.cases * size)
         if change.story == "prevalence":
             drawn = wanted * _DRAWS_PER_NEGATIVE
             pool = self._draw(rng, drawn, mean, shifts)

@@ -25,7 +25,7 @@ class Level:
     # The same on the scale of the test, where its variance is given. NaN where it cannot be tested.
     test_scale: Array
     variance: Array
-    # The cases that the figure rests on; for AUC, the harmonic sum of the classes.
+    # The cases that the figure rests on; for AUC, the harmonic sum of the classes; for a ratio, those expected.
     n: Array
 
     def __getitem__(self, index: Any) -> "Level":
@@ -55,6 +55,14 @@ def score_level(value: Array, scores: Array, z: Array, spread: float) -> Level:
     mean = scores @ z / n
     variance = np.maximum(scores @ z**2 / n - mean**2, _LEAST_SCORE_VARIANCE * spread**2)
     return Level(value, np.where(n >= _FEWEST, mean, np.nan), variance / n, n)
+
+
+def ratio_level(positives: Array, known: Array, risk: Array) -> Level:
+    """Positives over those expected, from cases by [..., bin] and each bin's risk. Both gain half a case."""
+    observed, expected = sum_last_axis(positives), known @ risk
+    dispersion = known @ (risk * (1 - risk)) / expected
+    test_scale = np.where(expected > 0, np.log((observed + 0.5) / (expected + 0.5)), np.nan)
+    return Level(observed / expected, test_scale, dispersion / (observed + 0.5), expected)
 
 
 def auc_level(positives: Array, negatives: Array) -> Level:

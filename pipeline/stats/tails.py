@@ -11,7 +11,7 @@ def chi_square_tail(statistic: Array, freedom: Array) -> Array:
     return np.where(freedom > 0, chdtrc(np.maximum(freedom, 1), statistic), 1)
 
 
-def student_bound(p: float, freedom: Array) -> Array:
+def student_bound(p: Array | float, freedom: Array) -> Array:
     """A bound just outside Student's quantile: by under 2% from ten degrees of freedom, out to tails of 1e-6.
 
     The alerts' error rates were measured with this margin, since their degrees of freedom are only estimates.

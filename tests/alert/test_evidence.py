@@ -26,7 +26,6 @@ def test_the_rest_is_the_weighted_mean_of_the_siblings_under_the_same_parent():
         rest = rest_of(slices, change, variance)
     assert rest.mean == pytest.approx([np.nan, 10 / 3, 3, 1.5, np.nan, 30, 20, 10], nan_ok=True)
     assert rest.variance == pytest.approx([np.inf, 1 / 3, 1 / 3, 1 / 2, np.inf, 1, 1 / 2, 1])
-    assert rest.concentration[1] == pytest.approx((1 / 3) ** 2 + (2 / 3) ** 2)
 
 
 @allow_nan()
@@ -40,7 +39,7 @@ def selection_rate_tests(**flagged):
             months.append(cases.with_columns(sex=pl.lit(sex), scored_at=month(number)))
     cube = cube_of(World(periods=4, groups=SEX), pl.concat(months))
     detector = Detector(cube, cut=0)
-    contrasts = Evidence.of(detector, [(3,)], outcomes=False).contrasts()
+    contrasts = Evidence.of(detector, detector.excess_before(3), [(3,)], outcomes=False).contrasts()
     places = {one.subgroup: (row, 0, WATCHED.index("selection_rate")) for row, one in enumerate(cube.slices)}
     return detector, contrasts, places
 
@@ -53,7 +52,9 @@ def test_a_subgroups_z_is_its_change_less_the_rests_over_both_their_errors():
     assert contrasts.contrast[place["F"]] == pytest.approx(change, rel=0.002)
     assert contrasts.z[place["F"]] == pytest.approx(change / np.sqrt(change**2 / deviance + variance_of_men), rel=0.002)
     # The baseline's months are all alike, so there is no excess and the critical value is the normal's.
-    assert contrasts.critical[place["F"]] == pytest.approx(stats.norm.isf(detector.alpha.of_gap / 2), rel=1e-4)
+    assert contrasts.critical[place["F"]] == pytest.approx(
+        stats.norm.isf(detector.alpha.of_gap[place["F"][2]] / 2), rel=1e-4
+    )
     assert contrasts.signal[place["F"]]
 
 

@@ -1,40 +1,70 @@
-"""The variance that periods add to that of sampling, against known truth."""
+"""The variance that periods have beyond that of sampling, against known truth."""
 
 import numpy as np
 import pytest
-from fairdrift.pipeline.alert.excess import Panel, estimate_excess
-from fairdrift.schemas.metrics import WATCHED
+from fairdrift.pipeline.alert.excess import Panel, about_the_mean, estimate_excess, from_one_to_the_next
+from fairdrift.pipeline.cube.slices import Slice, Slices
+from fairdrift.pipeline.stats.arrays import allow_nan
 
 
-def panel(excess, shared=0.0, slices=40, periods=50):
-    rng = np.random.default_rng(0)
-    shape = (slices, periods, len(WATCHED))
-    variance = rng.uniform(0.01, 0.05, shape)
-    of_slice = rng.normal(0, 1, (slices, 1, 1))
-    of_period = rng.normal(0, np.sqrt(shared), shape[1:])
-    return Panel(of_slice + of_period + rng.normal(0, np.sqrt(variance + excess)), variance)
+def wards(count):
+    names = [Slice("(all)", "(all)"), *(Slice("ward", str(number)) for number in range(count))]
+    return Slices(names, np.zeros(count + 1, int), np.zeros(count + 1, int), {"ward": ("ward",)})
 
 
-@pytest.mark.parametrize("truth", [0, 0.02, 0.2])
-def test_the_excess_is_found_whatever_the_periods_share(truth):
-    found = estimate_excess([panel(truth, shared=0.5)], period_means=True)
-    assert found.variance == pytest.approx(truth, rel=0.15, abs=0.004)
-    assert (found.variance >= 0).all()
-    assert (found.freedom == 39 * 49).all()
+def panel(factor, added, shared=0.5):
+    """Everyone and forty wards of many sizes, over fifty periods."""
+    random = np.random.default_rng(0)
+    sampling = np.broadcast_to(random.uniform(0.002, 0.05, (41, 1, 1)), (41, 50, 1))
+    levels = random.normal(0, 1, (41, 1, 1)) + random.normal(0, np.sqrt(shared), (50, 1))
+    return Panel(levels + random.normal(0, np.sqrt(factor * sampling + added)), sampling.copy())
 
 
-def test_with_equal_variances_it_is_the_sample_variance_less_samplings_and_one_error_more():
-    figures = np.array([0.1, 0.5, -0.3, 0.9, 0.2, -0.6, 0.4, 0.0, 0.7])
-    figure = np.tile(figures[None, :, None], len(WATCHED))
-    found = estimate_excess([Panel(figure, np.full(figure.shape, 0.05))], period_means=False)
-    assert found.variance == pytest.approx((figures.var(ddof=1) - 0.05) * (1 + np.sqrt(2 / 8)))
+@allow_nan()
+def excess_of(panel, cases=None):
+    cases = np.ones(panel.figure.shape[1]) if cases is None else np.array(cases, float)
+    return estimate_excess(about_the_mean(panel, cases, np.array(0)), wards(len(panel.figure) - 1))
+
+
+def alone(figures, sampling):
+    figure = np.array(figures, float)[None, :, None]
+    return Panel(figure, np.broadcast_to(np.reshape(sampling, (-1, 1)), figure.shape))
+
+
+@pytest.mark.parametrize(("factor", "added"), [(1, 0), (1, 0.05), (4, 0), (3, 0.05)])
+def test_clusters_and_what_periods_add_are_told_apart_whatever_the_wards_share(factor, added):
+    found = excess_of(panel(factor, added))
+    assert found.factor[1:].mean() == pytest.approx(factor, rel=0.2)
+    assert found.added[1:].mean() == pytest.approx(added, abs=0.012)
+
+
+def test_one_unruly_ward_does_not_blunt_the_tests_of_the_others():
+    factor = np.where(np.arange(41) == 7, 30, 1)[:, None, None]
+    found = panel(factor, 0)
+    variance = (found.variance + excess_of(found).beyond_sampling(found.variance, 1)) / found.variance
+    assert variance[7].mean() > 20 and np.median(variance[1:]) < 1.4
+
+
+def test_with_equal_variances_it_is_the_sample_variance_less_samplings():
+    figures = [0.1, 0.5, -0.3, 0.9, 0.2, -0.6, 0.4, 0.0, 0.7]
+    assert excess_of(alone(figures, 0.05)).added.item() == pytest.approx(np.var(figures, ddof=1) - 0.05)
+
+
+def test_one_wild_period_or_a_tiny_one_is_not_taken_for_the_usual():
+    usual = [0.1, -0.1] * 5
+    assert excess_of(alone([*usual, 3], 0.005)).added.item() < np.var([*usual, 3]) / 8
+    tiny = excess_of(alone([0.1, -0.1, 0, 3], [0.003] * 3 + [0.06]), cases=[5000] * 3 + [60])
+    assert tiny.added.item() < np.var([0.1, -0.1, 0, 3]) / 15
 
 
 def test_a_missing_figure_counts_for_nothing():
-    whole = panel(0.1, periods=10)
-    whole.figure[:, -1] = 99
-    whole.variance[:, -1] = np.inf
-    found = estimate_excess([whole], period_means=True)
-    without = estimate_excess([Panel(whole.figure[:, :-1], whole.variance[:, :-1])], period_means=True)
-    assert found.variance == pytest.approx(without.variance)
-    assert (found.freedom == without.freedom).all()
+    figures = [0.1, 0.5, -0.3, 0.9]
+    found = excess_of(alone([*figures, 99], [0.05] * 4 + [np.inf]))
+    assert found.added == pytest.approx(excess_of(alone(figures, 0.05)).added)
+
+
+@allow_nan()
+def test_a_lasting_step_does_not_pass_for_variation_from_one_period_to_the_next():
+    figures = np.random.default_rng(0).normal(0, 0.2, 400) + 5 * (np.arange(400) > 200)
+    variation = from_one_to_the_next(alone(figures[:-1], 0.01), alone(figures[1:], 0.01), np.ones(399))
+    assert estimate_excess(variation, wards(0)).added.item() == pytest.approx(0.03, rel=0.25)

@@ -22,6 +22,10 @@ def alerts(*changes, world=WORLD, **more):
     return simulated(replace(world, changes=changes), **more)["alerts"]
 
 
+def changes_in(found):
+    return found.filter(topic="change")
+
+
 def opened(found):
     return sorted(found.select("kind", "subgroup").rows())
 

@@ -46,7 +46,7 @@ class _Gaps:
         self.detector = detector
         self.values = base.value
         self.gap = np.nan_to_num(base.test_scale - base.test_scale[reference])
-        variance = base.variance + detector.excess_of_subgroups.variance / len(cube.timeline.baseline)
+        variance = base.variance + detector.baseline_excess_variance
         self.error = np.sqrt(variance + variance[reference])
         # Bonferroni's. The baseline is tested once, so it has a period's budget to itself.
         tails = _TAILS_PER_SUBGROUP * cube.slices.has_reference.sum()
