@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from ..pipeline.present.passage import Passage, counted
-from ..schemas.errors import FairdriftError, InputError
+from ..schemas.errors import FairdriftError, InputError, PortInUseError
 from ..schemas.names import reaches
 from ..schemas.periods import day_of
 from .text import progress, say, show
@@ -77,20 +77,27 @@ def _through_prefect(
     # Failures are told once, in plain words. Prefect's server still gets the full log.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     tell("Starting Prefect")
-    from ..flows import monitor
-    from ..flows.observer import observe
+    from ..pipeline.result import tell_prefect_failed
 
-    watching = observe(tell)
+    watching = None
     try:
+        # Prefect reads its settings when it is imported, so that can fail too.
+        from ..flows import monitor
+        from ..flows.observer import observe
+
+        watching = observe(tell)
         return monitor([str(config.absolute()) for config in configs], as_of, full)
     except Exception as error:
-        if watching.result is None:
-            raise FairdriftError(
-                f"Prefect could not start the run: {error}\nUse `--direct` to run without it."
-            ) from None
-        if not watching.result.failures:
-            raise
-        return watching.result
+        result = watching.result if watching else None
+        if result and result.failures:
+            return result
+        step = "finish" if result else "start"
+        tell_prefect_failed(configs, f"Prefect could not {step} the run", error)
+        failure = FairdriftError(f"Prefect could not {step} the run: {error}\nUse `--direct` to run without it.")
+        if result is None:
+            raise failure from None
+        result.failures.append(failure)
+        return result
 
 
 def check(config: Path, /, *, as_of: str | None = None) -> None:
@@ -156,6 +163,15 @@ def serve(*configs: Path, cron: str | None = None, timezone: str | None = None, 
     """
     if not configs:
         raise InputError("Name a settings file: `fairdrift serve monitor.toml`.")
-    from ..flows.schedule import serve
+    from ..pipeline.result import tell_prefect_failed
 
-    serve(list(configs), cron, timezone, port, say)
+    try:
+        from ..flows.schedule import serve
+
+        serve(list(configs), cron, timezone, port, say)
+    except Exception as error:
+        if not isinstance(error, InputError) or isinstance(error, PortInUseError):
+            tell_prefect_failed(configs, "scheduled runs have stopped", error)
+        if isinstance(error, FairdriftError):
+            raise
+        raise FairdriftError(f"Prefect could not serve the schedule: {error}") from None

@@ -1,17 +1,19 @@
 """What a run leaves in Prefect: a summary artifact, and an event for each piece of news."""
 
 import re
+from collections.abc import Iterator
 
 from prefect.artifacts import create_markdown_artifact
 from prefect.events import emit_event
 
-from ..pipeline.alert.delivery import News, Receiver
+from ..pipeline.alert.delivery import Receiver
+from ..pipeline.alert.digest import News
 from ..pipeline.present.passage import Passage
 from ..pipeline.present.summary import Summary
 from ..pipeline.state.store import folder_name
 
 
-def _emit(model: str, news: News) -> None:
+def _emit(model: str, news: News) -> Iterator[News]:
     for what, alert in news:
         labels = {
             key: str(getattr(alert, key)) for key in ("model", "kind", "severity", "attribute", "subgroup", "cause")
@@ -21,6 +23,7 @@ def _emit(model: str, news: News) -> None:
             **{f"fairdrift.{k}": v for k, v in labels.items()},
         }
         emit_event(f"fairdrift.alert.{what}", resource, payload={"message": alert.message})
+    yield news
 
 
 EVENTS = Receiver("(prefect events)", "info", _emit)

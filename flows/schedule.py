@@ -18,7 +18,7 @@ from prefect.types.entrypoint import EntrypointType
 
 from ..pipeline.state.store import folder_name
 from ..schemas.config import load_settings
-from ..schemas.errors import FairdriftError, InputError
+from ..schemas.errors import FairdriftError, InputError, PortInUseError
 from .monitoring import monitor
 
 _START_WITHIN = 120
@@ -60,7 +60,7 @@ def _local_server(port: int) -> Iterator[None]:
     """Prefect's temporary server has no scheduler, so this is a real one."""
     with socket.socket() as probe:
         if probe.connect_ex(("127.0.0.1", port)) == 0:
-            raise InputError(
+            raise PortInUseError(
                 f"Port {port} is in use. Choose another with `--port`, or set PREFECT_API_URL to the server there."
             )
     os.environ["PREFECT_API_URL"] = url = f"http://127.0.0.1:{port}/api"

@@ -1,7 +1,7 @@
 """Running several models in one command, where one's failure does not hold up the others."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from ..schemas.config import SettingsLike, load_settings
 from ..schemas.errors import DeliveryError, FairdriftError, InputError, safe_message
 from ..schemas.frames import Tables, plain
 from ..schemas.settings import Export, Settings
-from .alert import delivery
+from .alert.delivery import tell_failure
 from .stages import Published
 from .state.store import Store
 
@@ -34,9 +34,7 @@ class Result:
         except Exception as error:
             self.failures.append(kind(str(error)) if kind and isinstance(error, FairdriftError) else error)
             for settings in concerned:
-                for receiver in settings.notify:
-                    title = f"fairdrift {settings.name}: the run failed"
-                    delivery.send(receiver, title, safe_message(error), "failure")
+                tell_failure(settings, "the run failed", safe_message(error))
 
     def raise_failures(self) -> None:
         for failure in self.failures:
@@ -65,6 +63,14 @@ def by_output(configs: Sequence[SettingsLike], result: Result) -> dict[Path, lis
             models.append(settings)
     # They are locked in this order, so that two commands cannot each wait for the other.
     return {folder: sorted(models, key=lambda settings: Store(settings).folder) for folder, models in outputs.items()}
+
+
+def tell_prefect_failed(configs: Sequence[SettingsLike], what: str, error: BaseException) -> None:
+    """Tell the receivers of each model whose settings can be read. Prefect's own words can hold a server's address."""
+    why = str(error) if isinstance(error, FairdriftError) else f"Prefect failed with {type(error).__name__}."
+    for config in configs:
+        with suppress(FairdriftError):
+            tell_failure(load_settings(config), what, f"{why} `fairdrift run --direct` runs without Prefect.")
 
 
 def exports_of(published: Sequence[Published]) -> dict[Export, Settings]:

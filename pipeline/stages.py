@@ -121,7 +121,8 @@ def alert(request: Request, history: History, assembled: Assembled, measured: Me
     ledger = assembled.ledger
     findings = find_alerts(ledger, list(zip(assembled.cubes, measured.figures, strict=True)))
     log = deepcopy(history.state.log)
-    log.update(findings.alerts, findings.judged, ledger.calendar.latest_complete(request.as_of), request.now)
+    latest = ledger.calendar.latest_complete(request.as_of)
+    log.update(findings.alerts, findings.judged, latest, request.now, findings.retired)
     return Alerted(log, {"detectable": findings.detectable})
 
 
@@ -175,17 +176,18 @@ def publish(folder: Path, models: Sequence[Results]) -> list[Published]:
 
 
 def notify(request: Request, receivers: Sequence[Receiver]) -> None:
-    """Tell each receiver its news, and record that only once it has been told. So it can be tried again."""
+    """Tell each receiver its news, and record each part once it has arrived. So the rest can be tried again."""
     if not receivers:
         return
     state, problems = request.store.load(), []
     for receiver in receivers:
         if news := state.log.news(receiver.name, receiver.min_severity, request.as_of):
-            if problem := receiver.send(request.settings.name, news):
-                problems.append(problem)
-            else:
-                state.log.mark_delivered(receiver.name, news)
-                request.store.save(state)
+            try:
+                for arrived in receiver.send(request.settings.name, news):
+                    state.log.mark_delivered(receiver.name, arrived)
+                    request.store.save(state)
+            except DeliveryError as error:
+                problems.append(str(error))
     if problems:
         raise DeliveryError(" ".join(problems))
 

@@ -13,11 +13,16 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from .errors import InputError, refuse
-from .metrics import FRACTIONS, IMPACT_RATIO
-from .names import suggestion
+from .metrics import FRACTIONS, IMPACT_RATIO, METRICS
+from .names import ALL, suggestion
 from .settings import Section, Settings
 
 SettingsLike = Settings | Mapping[str, Any] | str | Path
+_REQUIREMENTS = {
+    "probability": "scores that are probabilities: from 0 to 1, higher for more risk, and with `model.probability`",
+    "miss_cost": "`model.miss_cost`",
+    "threshold": "a threshold, and `columns.decision` stands in its place",
+}
 
 
 def load_settings(given: SettingsLike) -> Settings:
@@ -122,8 +127,7 @@ def _conflicts(settings: Settings) -> Iterator[str]:
         for name in names:
             if name not in known:
                 yield f"`{key}` names `{name}`, which is not listed in `[columns]`.{suggestion(name, known)}"
-    if settings.model.flag_is is None and any(limit.metric == IMPACT_RATIO for limit in settings.limit):
-        yield 'A limit on the adverse impact ratio needs `model.flag_is`: "benefit" or "adverse".'
+    yield from _limit_conflicts(settings)
     bounds = [(f"limit.{end}", x.metric, getattr(x, end)) for x in settings.limit for end in ("min", "max")]
     bounds += [(f"alerts.tolerance.{metric}", metric, value) for metric, value in settings.alerts.tolerance.items()]
     for key, metric, value in bounds:
@@ -139,6 +143,23 @@ def _conflicts(settings: Settings) -> Iterator[str]:
         yield "`output.state` is as sensitive as the source: put it outside `output.path`."
     for version in (None, *settings.versions):
         yield from _scoring_conflicts(settings, version)
+
+
+def _limit_conflicts(settings: Settings) -> Iterator[str]:
+    """Limits that no data could ever break."""
+    scorings = [settings.scoring(version) for version in (None, *settings.versions)]
+    for limit in settings.limit:
+        metric = METRICS.get(limit.metric)
+        if metric is None and settings.model.flag_is is None:
+            yield 'A limit on the adverse impact ratio needs `model.flag_is`: "benefit" or "adverse".'
+        if metric and metric.requires and not any(settings.applies(metric, scoring) for scoring in scorings):
+            yield f"A limit on `{limit.metric}` cannot be judged: it needs {_REQUIREMENTS[metric.requires]}."
+        if limit.metric == IMPACT_RATIO or (metric and metric.adjusts):
+            opening = f"A limit on `{limit.metric}` compares subgroups"
+            if not settings.columns.attributes:
+                yield f"{opening}, so it needs `columns.groups`."
+            elif limit.attribute == ALL:
+                yield f"{opening}, so its `attribute` cannot be `{ALL}`."
 
 
 def _scoring_conflicts(settings: Settings, version: str | None) -> Iterator[str]:

@@ -19,6 +19,10 @@ class SourceUnavailableError(InputError):
     """A source that is locked, cut short or out of reach, which another try may find whole."""
 
 
+class PortInUseError(InputError):
+    """The local Prefect server cannot start on the port that was chosen."""
+
+
 class DeliveryError(FairdriftError):
     """The tables were published, but a notification or an export did not arrive."""
 

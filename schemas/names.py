@@ -24,6 +24,7 @@ KINDS = {
     "fairness": "A gap moved",
     "population": "Everyone moved",
     "standing_gap": "A gap from the start",
+    "miscalibrated": "The scores are off",
     "limit": "A limit is broken",
     "data": "The data",
 }

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, model_validator
 
-from .metrics import IMPACT_RATIO, METRICS, WATCHED
+from .metrics import IMPACT_RATIO, METRICS, WATCHED, Metric
 from .names import ALL, AND, suggestion
 from .periods import Calendar
 from .scoring import Scoring
@@ -287,6 +287,8 @@ class Limit(Section):
     def _bounded(self) -> Self:
         if self.min is None and self.max is None:
             raise ValueError("set `min`, `max` or both")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("`min` must not be above `max`")
         return self
 
 
@@ -301,7 +303,7 @@ class Output(Section):
 
 class Notify(Section):
     url_env: Variable
-    """The environment variable that holds an Apprise URL."""
+    """The environment variable that holds an Apprise URL, or several with commas between them."""
     min_severity: Severity = "warning"
     """Less severe alerts are not sent."""
 
@@ -377,6 +379,15 @@ class Settings(Section):
             probability=declared and (low, high) == (0, 1) and flag_when.startswith(">"),
             baseline=own.baseline or self.periods.baseline,
         )
+
+    def applies(self, metric: Metric, scoring: Scoring) -> bool:
+        """Whether a version has what the metric requires."""
+        has = {
+            "probability": scoring.probability,
+            "miss_cost": bool(self.miss_cost),
+            "threshold": bool(scoring.schedule),
+        }
+        return metric.requires is None or has[metric.requires]
 
     def due(self, period: date) -> date:
         """The day from which a period's outcomes should be final."""

@@ -8,12 +8,14 @@ from datetime import date, timedelta
 from statistics import median
 
 from ..cube.ledger import PeriodLedger
+from ..present.passage import counted
 from ..stats.chance import beyond_chance
+from .habit import is_habit, usual_skip
 from .lost_rows import lost_rows
 from .record import Alert, episodes
 
 # A period is thin with under this share of the usual rows: a round figure, which the docs state.
-_THIN_SHARE = 0.5
+THIN_SHARE = 0.5
 # It is swollen with this many times the usual rows: just under twice, so that chance does not hide a doubling.
 _SWOLLEN_TIMES = 1.9
 # What is usual follows a feed that grows, over this many periods.
@@ -55,7 +57,8 @@ def undated_rows(ledger: PeriodLedger) -> Iterator[Alert]:
 def volume(ledger: PeriodLedger) -> Iterator[Alert]:
     """Periods that are empty, thin or swollen against the usual, with the rows taken as a Poisson count."""
     calendar = ledger.calendar
-    first_period = ledger.periods[0]
+    delivered = ledger.periods
+    first_period = delivered[0]
     settled = calendar.start(calendar.index(first_period) + _SETTLING_PERIODS)
     usual_from, usual_to = ledger.settings.periods.baseline or (first_period, settled)
     volumes = [ledger.rows[period] for period in ledger.periods if calendar.floor(usual_from) <= period <= usual_to]
@@ -79,9 +82,9 @@ def volume(ledger: PeriodLedger) -> Iterator[Alert]:
     ]
     for period in map(calendar.start, range(first, last + 1)):
         if rows := ledger.rows.get(period, 0):
-            thin = rows < _THIN_SHARE * usual and beyond_chance(usual - rows, variance=usual)
+            thin = rows < THIN_SHARE * usual and beyond_chance(usual - rows, variance=usual)
             judgements.append((period, period, period in too_many or (thin and period > usual_to)))
-        else:
+        elif not is_habit(calendar, delivered, period, usual_to):
             judgements.append(_judge_empty(ledger, period, usual))
     judgements += [(period, calendar.start(last), True) for period in too_many if calendar.index(period) > last]
     for episode in episodes(judgements):
@@ -89,12 +92,16 @@ def volume(ledger: PeriodLedger) -> Iterator[Alert]:
         yield Alert(ledger.settings.name, "data", "volume", message, **episode.dates())
 
 
+def late_from(ledger: PeriodLedger, period: date) -> date:
+    return ledger.calendar.end(period) + timedelta(days=ledger.settings.alerts.late_after_days)
+
+
 def _judge_empty(ledger: PeriodLedger, period: date, usual: float) -> tuple[date, date, bool | None]:
     """An empty period is bad once it is late. Before that, or if it may be chance, there is no judgement."""
-    late_from = ledger.calendar.end(period) + timedelta(days=ledger.settings.alerts.late_after_days)
+    due = late_from(ledger, period)
     may_be_chance = 0 < usual < _HANDFUL and period < ledger.periods[-1]
-    is_late = late_from <= ledger.as_of and not may_be_chance
-    return period, ledger.calendar.latest_complete(late_from), True if is_late else None
+    is_late = due <= ledger.as_of and not may_be_chance
+    return period, ledger.calendar.latest_complete(due), True if is_late else None
 
 
 def _volume_message(ledger: PeriodLedger, periods: list[date], usual: float, swollen: dict[date, float]) -> str:
@@ -121,6 +128,8 @@ def _volume_message(ledger: PeriodLedger, periods: list[date], usual: float, swo
         unbroken = calendar.index(empty[-1]) - calendar.index(empty[0]) < len(empty)
         which = stretch if unbroken else f"{len(empty)} periods in {stretch}"
         sentences.append(f"No rows have arrived for {which}.")
+        if skip := usual_skip(calendar, [period for period in ledger.periods if period < empty[-1]]):
+            sentences.append(f"The feed usually skips no more than {counted(skip, 'period')} in a row.")
         if len(empty) > _LONG_AGO and empty[-1] == calendar.latest_complete(ledger.as_of):
             sentences.append("To study old data, set `--as-of` to a day just after it ends.")
     return " ".join(sentences)

@@ -15,6 +15,8 @@ from . import kinds
 from .detectable import detectable_table
 from .monitored import Monitored, MonitoredVersion
 from .record import Alert
+from .retirement import Retirement, retirement
+from .told_once import quieten_retold
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Findings:
     judged: set[tuple[str, date]]
     # The `detectable` table, which rests on the same tests.
     detectable: list[Block]
+    # By version.
+    retired: dict[str, Retirement]
 
 
 @allow_nan()
@@ -35,6 +39,15 @@ def find_alerts(ledger: PeriodLedger, versions: Sequence[tuple[Cube, Figures]]) 
         alerts += import_module(f"{kinds.__name__}.{kind}").find(monitored)
     alerts.sort(key=lambda alert: (alert.opened_period, alert.subject))
 
+    retired: dict[str, Retirement] = {}
+    for cube, _ in versions:
+        own = [alert for alert in alerts if alert.version == cube.version]
+        quieten_retold(own, cube)
+        if ended := retirement(cube):
+            retired[cube.version] = ended
+            for alert in own:
+                ended.close(alert)
+
     judged: set[tuple[str, date]] = set()
     detectable: list[Block] = []
     for version in monitored.versions:
@@ -43,4 +56,4 @@ def find_alerts(ledger: PeriodLedger, versions: Sequence[tuple[Cube, Figures]]) 
         judged |= {(version.cube.version, timeline.starts[position]) for position in usable}
         if timeline.baseline:
             detectable += detectable_table(version.replay.detector_for(usable), version.replay.latest_excess)
-    return Findings(alerts, judged, detectable)
+    return Findings(alerts, judged, detectable, retired)

@@ -1,12 +1,17 @@
 """The alert log: what the replays have found over time, and what people did about it."""
 
 import getpass
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 
 from ...schemas.errors import InputError
 from ...schemas.names import KINDS, reaches
 from .record import Alert
+from .retirement import Retirement
+
+# What a receiver last heard of an alert that has widened since: it is news again, and so would its resolution be.
+_OUTDATED = "outdated"
 
 
 def who(name: str | None) -> str:
@@ -28,7 +33,7 @@ class Event:
 class AlertLog:
     alerts: dict[str, Alert] = field(default_factory=dict)
     history: list[Event] = field(default_factory=list)
-    # By receiver and alert: the severity last told, or "resolved".
+    # By receiver and alert: the severity last told, "resolved" or "outdated".
     delivered: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def add_event(
@@ -36,10 +41,18 @@ class AlertLog:
     ) -> None:
         self.history.append(Event(len(self.history) + 1, now, event, alert_id, actor, note))
 
-    def update(self, found: list[Alert], judged: set[tuple[str, date]], latest: date, now: datetime) -> None:
+    def update(
+        self,
+        found: list[Alert],
+        judged: set[tuple[str, date]],
+        latest: date,
+        now: datetime,
+        retired: Mapping[str, Retirement] | None = None,
+    ) -> None:
         """Take in a replay. `judged` holds the versions and periods that it had valid data for.
 
-        An alert that the replay no longer finds is closed, never erased, and only if its data is there.
+        An alert that the replay no longer finds is closed, never erased, and only if its data is there or
+        its version is `retired`.
         """
         unmatched = dict(self.alerts)
         exact = {alert.alert_id for alert in found}
@@ -57,16 +70,22 @@ class AlertLog:
                 if _has_widened(old, alert):
                     alert.acknowledged_by = alert.note = None
                     for told in self.delivered.values():
-                        told.pop(alert.alert_id, None)
+                        if told.get(alert.alert_id, "resolved") != "resolved":
+                            told[alert.alert_id] = _OUTDATED
             for event in _events(old, alert):
-                self.add_event(now, event, alert.alert_id, alert.message)
+                note = alert.resolution if event == "resolved" else None
+                self.add_event(now, event, alert.alert_id, note or alert.message)
             self.alerts[alert.alert_id] = alert
         for old in unmatched.values():
-            if not old.resolved_period and (
-                old.kind in ("data", "standing_gap") or (old.version, old.evidence_to) in judged
-            ):
+            if old.resolved_period:
+                continue
+            if retired and old.version in retired:
+                retired[old.version].close(old)
+            elif old.kind in ("data", "standing_gap") or (old.version, old.evidence_to) in judged:
                 old.resolved_period = max(latest, old.opened_period)
-                self.add_event(now, "resolved", old.alert_id, "It is no longer found with today's data and settings.")
+                old.resolution = "It is no longer found with today's data and settings."
+            if old.resolved_period:
+                self.add_event(now, "resolved", old.alert_id, old.resolution)
 
     def find(self, prefix: str) -> Alert:
         matches = [alert for name, alert in self.alerts.items() if prefix and name.startswith(prefix)]
@@ -99,8 +118,11 @@ class AlertLog:
             if alert.resolved_period:
                 if last != "resolved":
                     news.append(("resolved", alert))
-            elif reaches(alert.severity, min_severity) and (last == "resolved" or not reaches(last, alert.severity)):
-                news.append(("opened" if last == "resolved" else "worsened", alert))
+            elif reaches(alert.severity, min_severity):
+                if last in ("resolved", _OUTDATED):
+                    news.append(("opened", alert))
+                elif not reaches(last, alert.severity):
+                    news.append(("worsened", alert))
         return news
 
     def mark_delivered(self, receiver: str, news: list[tuple[str, Alert]]) -> None:

@@ -7,7 +7,9 @@ from functools import cached_property
 from ..cube.cube import Cube
 from ..cube.figures import Figures
 from ..cube.ledger import PeriodLedger
+from ..tables.rows import TableRows
 from .coverage import OutcomeCoverage
+from .limit_check import LimitCheck
 from .replay import Replay
 
 
@@ -21,6 +23,12 @@ class MonitoredVersion:
     @cached_property
     def coverage(self) -> OutcomeCoverage:
         return OutcomeCoverage(self.cube)
+
+    @cached_property
+    def limits(self) -> list[LimitCheck]:
+        timeline = self.cube.timeline
+        table_rows = TableRows(self.cube, timeline.spans, also=timeline.compared_spans)
+        return [LimitCheck(table_rows, self.figures, limit) for limit in self.cube.settings.limit]
 
     @cached_property
     def replay(self) -> Replay:

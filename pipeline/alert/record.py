@@ -35,6 +35,8 @@ class Alert:
     silenced_until: date | None = None
     # For an alert that gathers separate faults, their periods. A further one is news, even after an acknowledgement.
     periods: list[date] = field(default_factory=list)
+    # Why it resolved, for the history and the receivers.
+    resolution: str | None = None
 
     def __post_init__(self) -> None:
         if not self.alert_id:
@@ -51,7 +53,8 @@ class Alert:
         return "resolved" if self.resolved_period else "acknowledged" if self.acknowledged_by else "open"
 
     def record(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "periods"} | {"state": self.state}
+        unpublished = ("periods", "resolution")
+        return {key: value for key, value in vars(self).items() if key not in unpublished} | {"state": self.state}
 
 
 @dataclass

@@ -13,6 +13,7 @@ from ..cube.cube import Cube
 from ..stats.arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, normalised
 from ..stats.chance import SURE
 from .coverage import shortfall_z
+from .looks import judged_in
 from .monitored import MonitoredVersion
 from .record import Alert, Episode, episodes
 
@@ -155,9 +156,8 @@ SLICE_RULES: list[Callable[[MonitoredVersion], Iterator[Alert]]] = [
 
 
 def no_baseline(cube: Cube) -> Iterator[Alert]:
-    """In place of the rules, for a version that came after the baseline, for as long as it is in use."""
+    """In place of the rules, for a version that came after the baseline, until it is retired."""
     timeline = cube.timeline
-    ledger = timeline.ledger
     if cube.settings.columns.version:
         message = (
             f"Version {cube.version} has no valid rows in the baseline, so no change in it can be detected. "
@@ -165,8 +165,8 @@ def no_baseline(cube: Cube) -> Iterator[Alert]:
         )
     else:
         message = "The baseline has no valid rows, so no change can be detected. Choose another `periods.baseline`."
-    in_use = {timeline.starts[position] for position in timeline.window(timeline.after)}
-    judgements = [(period, period, period in in_use) for period in ledger.complete if not ledger.is_invalid(period)]
+    in_use = [timeline.starts[position] for position in timeline.window(timeline.after & timeline.complete)]
+    judgements = [(period, period, True) for period in in_use]
     for episode in episodes(judgements):
         yield _alert(cube, "no_baseline", cube.slices.whole, episode, message)
 
@@ -187,8 +187,7 @@ def _episodes(cube: Cube, bad: Array, judged: Array, outcomes: bool) -> Iterator
     judgements = []
     for position in timeline.window(judged):
         start = timeline.starts[position]
-        when = timeline.calendar.latest_complete(timeline.ledger.due(start)) if outcomes else start
-        judgements.append((start, when, bool(bad[position])))
+        judgements.append((start, judged_in(timeline, start, outcomes), bool(bad[position])))
     yield from episodes(judgements)
 
 

@@ -67,12 +67,7 @@ class Cube:
         return Calibration(sample.positives, sample.known, self.axis).by_bin[0, 0]
 
     def applies(self, metric: Metric) -> bool:
-        has = {
-            "probability": self.scoring.probability,
-            "miss_cost": bool(self.settings.miss_cost),
-            "threshold": bool(self.scoring.schedule),
-        }
-        return metric.requires is None or has[metric.requires]
+        return self.settings.applies(metric, self.scoring)
 
     def chunks(self, windows: int) -> list[Array]:
         """Runs of slices, each few enough that its arrays stay in the processor's cache."""

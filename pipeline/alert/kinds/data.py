@@ -1,4 +1,4 @@
-"""`data` alerts: a feed that is late, thin or invalid, and subgroups or outcomes that come and go."""
+"""`data` alerts: a feed that is late, thin or invalid, subgroups or outcomes that come and go, and unjudged limits."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,7 @@ from ..feed_rules import FEED_RULES
 from ..monitored import Monitored
 from ..record import Alert
 from ..slice_rules import SLICE_RULES, no_baseline
+from ..unjudged import unjudged_limit
 
 
 def find(monitored: Monitored) -> Iterator[Alert]:
@@ -18,3 +19,5 @@ def find(monitored: Monitored) -> Iterator[Alert]:
                 yield from slice_rule(version)
         elif timeline.baseline_ended:
             yield from no_baseline(version.cube)
+        for check in version.limits:
+            yield from unjudged_limit(check)

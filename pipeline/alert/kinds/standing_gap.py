@@ -2,6 +2,7 @@
 
 A subgroup is set against its reference in two ways. Either equal risks were treated differently: the risks at the
 threshold differ, by enough to move TPR. Or the score was weaker: a gap in TPR or FPR came with a lower AUC.
+The alert resolves when later periods show the gap mended, and another opens if it comes back.
 """
 
 from collections import defaultdict
@@ -14,10 +15,13 @@ from ....schemas.metrics import METRICS, WATCHED
 from ...cube.cube import Cube
 from ...cube.measures import Measures
 from ...stats.arrays import Array
+from ...stats.chance import CLEAR
 from ..detect import Detector
 from ..echoes import ECHO_SLACK
+from ..looks import OutcomeSpans
 from ..monitored import Monitored
 from ..record import Alert
+from ..recovery import Side, breaches
 
 # A round figure, which the docs state.
 CLEARLY_LOWER_AUC = 0.03
@@ -25,6 +29,8 @@ CLEARLY_LOWER_AUC = 0.03
 _RAW_GAP_ERRORS = 2
 # The two ways, each with two tails.
 _TAILS_PER_SUBGROUP = 4
+# A mended gap is at most this share of the baseline's.
+_MENDED_SHARE = 0.5
 _TPR, _FPR, _AUC, _RISK = map(WATCHED.index, ("tpr", "fpr", "auc", "risk_at_threshold"))
 
 
@@ -32,7 +38,7 @@ def find(monitored: Monitored) -> Iterator[Alert]:
     for version in monitored.versions:
         timeline = version.cube.timeline
         if timeline.baseline and timeline.baseline_final and version.cube.slices.has_reference.any():
-            yield from _alerts(version.replay.detector_for(timeline.baseline))
+            yield from _alerts(version.replay.detector_for(timeline.baseline), version.coverage.trusted)
 
 
 class _Gaps:
@@ -57,8 +63,8 @@ class _Gaps:
         # By slice.
         self.tpr_from_model = _tpr_from_model(detector)
         self.treated_unequally = matters[:, _RISK] & (np.abs(self.tpr_from_model) >= tolerance[:, _TPR])
-        least_auc_gap = max(CLEARLY_LOWER_AUC, cube.settings.alerts.tolerance.get("auc", 0))
-        self.scored_worse = (shows[:, _TPR] | shows[:, _FPR]) & (self.gap[:, _AUC] <= -least_auc_gap)
+        self.least_auc_gap = max(CLEARLY_LOWER_AUC, cube.settings.alerts.tolerance.get("auc", 0))
+        self.scored_worse = (shows[:, _TPR] | shows[:, _FPR]) & (self.gap[:, _AUC] <= -self.least_auc_gap)
 
     def causes(self, metric: int, candidates: Array) -> dict[int, list[int]]:
         """The candidates with a significant gap of their own, each with the rows whose gaps only echo it.
@@ -86,6 +92,35 @@ class _Gaps:
                 found[row] = []
         return found
 
+    def sides(self, row: int, metric: int, spans: OutcomeSpans) -> Array:
+        """By window: whether a gap of the baseline still stands.
+
+        It is within bounds if under half of it is left, and that is too small to matter or to tell from none.
+        It is surely so if it has also shrunk beyond chance.
+        """
+        detector = self.detector
+        cube = detector.cube
+        reference = cube.slices.reference[row]
+        level = detector.levels.of(spans.windows, True)
+        own, other = level[row, :, metric], level[reference, :, metric]
+        periods = np.array([len(window) for window in spans.windows])
+        error = np.sqrt(own.variance + other.variance + 2 * detector.excess_of_subgroups.variance[metric] / periods)
+        before = abs(self.gap[row, metric])
+        # In the direction of the baseline's.
+        gap = (own.test_scale - other.test_scale) * np.sign(self.gap[row, metric])
+        least = self.least_auc_gap if metric == _AUC else detector.tolerance[reference, 0, metric]
+        matters = np.abs(own.value - other.value) >= least
+        halved = gap <= _MENDED_SHARE * before
+        conditions = {
+            Side.UNKNOWN: ~np.isfinite(gap + error),
+            Side.SURELY_OUTSIDE: matters & ~halved & (gap >= self.critical * error),
+            Side.OUTSIDE: ~halved | (matters & (np.abs(gap) >= _RAW_GAP_ERRORS * error)),
+            Side.SURELY_WITHIN: before - gap >= CLEAR * np.hypot(error, self.error[row, metric]),
+        }
+        sides = np.select(list(conditions.values()), list(conditions), Side.WITHIN)
+        sides[0] = Side.SURELY_OUTSIDE
+        return sides
+
 
 def _tpr_from_model(detector: Detector) -> Array:
     """By slice: the TPR gap's part from the model, always by the default estimator."""
@@ -96,7 +131,7 @@ def _tpr_from_model(detector: Detector) -> Array:
     return measures.adjustment_by("threshold_risk").from_model["tpr"].value[:, 0]
 
 
-def _alerts(detector: Detector) -> Iterator[Alert]:
+def _alerts(detector: Detector, trusted: Array) -> Iterator[Alert]:
     cube = detector.cube
     timeline = cube.timeline
     gaps = _Gaps(detector)
@@ -107,7 +142,7 @@ def _alerts(detector: Detector) -> Iterator[Alert]:
         echoes[row] += [str(cube.slices[other]) for other in echoing]
 
     span = timeline.baseline_span
-    outcomes_due = timeline.calendar.latest_complete(timeline.ledger.due(span.period))
+    spans = OutcomeSpans.of(timeline, trusted)
     withheld = cube.gate.withholds([timeline.baseline], outcomes=True)
     for row, names in echoes.items():
         pair = [row, cube.slices.reference[row]]
@@ -116,19 +151,29 @@ def _alerts(detector: Detector) -> Iterator[Alert]:
             message = _unequal_message(cube, row, values, gaps.tpr_from_model[row])
         else:
             message = _weaker_message(cube, row, values)
-        yield Alert(
-            model=cube.settings.name,
-            version=cube.version,
-            kind="standing_gap",
-            topic="baseline",
-            attribute=cube.slices[row].attribute,
-            subgroup=cube.slices[row].subgroup,
-            message=message,
-            echoes="; ".join(names) or None,
-            opened_period=span.period if timeline.external.any() else outcomes_due,
-            evidence_from=span.first_period,
-            evidence_to=span.period,
+        # A subgroup with both gaps is mended when both are.
+        each = np.array(
+            [gaps.sides(row, metric, spans) for metric, of in ((_RISK, unequal), (_AUC, weaker)) if row in of]
         )
+        sides = np.where((each == Side.UNKNOWN).any(0), Side.UNKNOWN, each.max(0))
+        has_outcomes = cube.periods.known[pair].any(-1).all(0)
+        for episode, breach in breaches(spans.looks(sides, has_outcomes)):
+            is_first = episode.bad[0] == span.period
+            of_baseline = {"evidence_from": span.first_period, "evidence_to": span.period} if is_first else {}
+            yield Alert(
+                model=cube.settings.name,
+                version=cube.version,
+                kind="standing_gap",
+                topic="baseline",
+                attribute=cube.slices[row].attribute,
+                subgroup=cube.slices[row].subgroup,
+                message=message
+                if is_first
+                else f"A gap that had closed is back in {spans.name(breach.place)}. {message}",
+                echoes="; ".join(names) or None,
+                resolution=episode.resolved and "Later periods show that the gap has closed.",
+                **episode.dates() | of_baseline,
+            )
 
 
 def _unequal_message(cube: Cube, row: int, values: Array | None, tpr_from_model: float) -> str:
@@ -138,10 +183,11 @@ def _unequal_message(cube: Cube, row: int, values: Array | None, tpr_from_model:
     if values is None:
         return f"{opening}."
     own_risk, reference_risk = values[:, _RISK]
-    verb = "raises" if tpr_from_model > 0 else "lowers"
+    verb = "raise" if tpr_from_model > 0 else "lower"
     return (
         f"{opening}: the first were flagged from a {own_risk:.0%} risk, the second from {reference_risk:.0%}. "
-        f"That alone {verb} the first's TPR by {100 * abs(tpr_from_model):.1f} points."
+        f"Flagging the second from the first's risk would {verb} the second's TPR "
+        f"by about {100 * abs(tpr_from_model):.0f} points."
     )
 
 

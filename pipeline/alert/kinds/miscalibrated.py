@@ -1,0 +1,160 @@
+"""`miscalibrated` alerts: scores that are probabilities predict far too many positives, or far too few.
+
+Only the baseline and a whole long span can open one. A shorter run is a season, or a change that the other kinds tell.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import ndtri
+
+from ....schemas.names import SPAN_LENGTHS
+from ...stats.arrays import POSITIVE, UNKNOWN, Array, share
+from ...stats.calibration_ratio import effective_periods, period_variance, widened
+from ...stats.intervals import Figure, Z
+from ...stats.rates import observed_expected
+from ..looks import OutcomeSpans
+from ..monitored import Monitored, MonitoredVersion
+from ..record import RECOVERY_PERIODS, Alert
+from ..recovery import Side, breaches, sides
+
+# Round figures, which the docs state.
+_LOW, _HIGH = 0.8, 1.25
+_LONG = SPAN_LENGTHS["last_12"]
+# The latest periods, in which a recovery would show, are left out of the usual variation that it is judged by.
+_LATEST = SPAN_LENGTHS["last_3"] + RECOVERY_PERIODS - 1
+
+
+def find(monitored: Monitored) -> Iterator[Alert]:
+    for version in monitored.versions:
+        cube = version.cube
+        if cube.scoring.probability and (cube.timeline.baseline_final or not cube.timeline.baseline):
+            yield from _alerts(_Ratios(version))
+
+
+class _Ratios:
+    """Observed/expected. Arrays are by [slice, window]."""
+
+    def __init__(self, version: MonitoredVersion) -> None:
+        self.cube = cube = version.cube
+        timeline = cube.timeline
+        self.spans = spans = OutcomeSpans.of(timeline, version.coverage.trusted)
+        # The windows that can open an alert.
+        first = timeline.index[~timeline.external].min(initial=timeline.index[-1])
+        self.long = [0] + [places[-1] for at, places in spans.places.items() if timeline.index[at] - first >= _LONG - 1]
+
+        periods = cube.periods
+        observed, expected = periods.classes[..., POSITIVE], periods.sums[..., :UNKNOWN].sum(-1)
+        cases = periods.classes[..., :UNKNOWN].sum(-1)
+        self.has_outcomes = cases > 0
+        weights = timeline.weights(spans.windows)
+        self.observed, self.expected = observed @ weights.T, expected @ weights.T
+
+        # A long span shows its own variation. A short one takes that of the periods before it.
+        usual = list(spans.windows)
+        judged = list(spans.places)
+        for number, places in enumerate(spans.places.values()):
+            earlier = (*timeline.baseline, *judged[: max(number + 1 - _LATEST, 0)])[-_LONG:]
+            for place in places[:-1]:
+                usual[place] = earlier
+        among = timeline.weights(usual)
+        noise = observed * (1 - share(observed, cases))
+        of_period = period_variance(observed, expected, noise, among)
+        # What moves everyone moves each subgroup, whose own estimate can come out low by chance.
+        variance = share(np.maximum(of_period, of_period[cube.slices.parent]), effective_periods(expected, weights))
+        freedom = (expected > 0) @ among.T - 1
+
+        self.figure = observed_expected(cube.sample(spans.windows))
+        # Bonferroni's over the slices and the two sides, for opening. A recovery is one slice's question.
+        errors = max(Z, -ndtri(cube.settings.alerts.budget / (2 * len(cube.slices))))
+        self.wide = widened(self.figure, errors, variance, freedom)
+        self.sides = sides(widened(self.figure, Z, variance, freedom), _LOW, _HIGH)
+        self.sides[cube.gate.is_a_handful(spans.windows, outcomes=True)] = Side.UNKNOWN
+
+    def is_off(self, place: int, accounted: Array | float = 1) -> Array:
+        """By slice: surely outside, even after the ratio is divided by what is accounted for."""
+        wide = self.wide[:, place]
+        left = Figure(wide.value / accounted, wide.lower / accounted, wide.upper / accounted)
+        return (sides(left, _LOW, _HIGH) == Side.SURELY_OUTSIDE) & (self.sides[:, place] == Side.SURELY_OUTSIDE)
+
+    def causes(self, place: int, earlier: set[int]) -> dict[int, list[int]]:
+        """The slices that are off in a way of their own, each with the rows that only echo it.
+
+        Those with an `earlier` alert come first, then a subgroup that is off while the rest are not, then everyone.
+        Plain subgroups are taken before intersections, and the clearest first.
+        """
+        off = np.flatnonzero(self.is_off(place)).tolist()
+        if not off:
+            return {}
+        slices = self.cube.slices
+        parent = slices.parent
+        # A subgroup can be sure before everyone is. Where everyone's own interval is outside too, it is everyone's.
+        plainly_off = sides(self.figure[:, place], _LOW, _HIGH) == Side.SURELY_OUTSIDE
+        off = sorted({*off, *(total for total in parent[off].tolist() if plainly_off[total])})
+        ratio, observed, expected = self.figure.value[:, place], self.observed[:, place], self.expected[:, place]
+        rest = (observed[parent] - observed) / (expected[parent] - expected)
+        alone = (rest >= _LOW) & (rest <= _HIGH) & self.is_off(place, rest)
+        clearness = np.abs(observed - expected) / np.sqrt(expected)
+
+        def order(row: int) -> tuple[bool | float, ...]:
+            crossed = len(slices.columns.get(slices[row].attribute, ())) > 1
+            return row not in earlier, crossed, not alone[row], not slices.is_total[row], -clearness[row]
+
+        shared = self.cube.shared(self.spans.windows[place])
+        found: dict[int, list[int]] = {}
+        # By slice: the ratio that the causes so far would give it, through the cases that it shares with them.
+        from_causes = np.ones(len(slices))
+        for row in sorted(off, key=order):
+            # What the causes leave of everyone's ratio is common to all, and is no subgroup's own.
+            common = 1 if slices.is_total[row] else (ratio / from_causes)[parent]
+            if not found or self.is_off(place, from_causes * common)[row]:
+                found[row] = []
+                from_causes *= 1 + shared[:, row] * (ratio[row] / from_causes[row] - 1)
+            else:
+                found[max(found, key=lambda cause: shared[row, cause])].append(row)
+        return found
+
+
+def _alerts(ratios: _Ratios) -> Iterator[Alert]:
+    cube = ratios.cube
+    # By slice and window: the echoes of a slice that is a cause there.
+    echoes: dict[int, dict[int, list[int]]] = defaultdict(dict)
+    for place in ratios.long:
+        for row, echoing in ratios.causes(place, set(echoes)).items():
+            echoes[row][place] = echoing
+    for row, by_place in echoes.items():
+        own_sides = np.minimum(ratios.sides[row], Side.OUTSIDE)
+        own_sides[list(by_place)] = Side.SURELY_OUTSIDE
+        for episode, breach in breaches(ratios.spans.looks(own_sides, ratios.has_outcomes[row])):
+            baseline = cube.timeline.baseline_span
+            from_the_start = {"evidence_from": baseline.first_period} if episode.bad[0] == baseline.period else {}
+            yield Alert(
+                model=cube.settings.name,
+                version=cube.version,
+                kind="miscalibrated",
+                topic="observed_expected",
+                attribute=cube.slices[row].attribute,
+                subgroup=cube.slices[row].subgroup,
+                message=_message(ratios, row, breach.place),
+                echoes="; ".join(str(cube.slices[other]) for other in sorted(by_place[breach.place])) or None,
+                resolution=episode.resolved
+                and f"Observed/expected is clearly within {_LOW} to {_HIGH} in later periods.",
+                **episode.dates() | from_the_start,
+            )
+
+
+def _message(ratios: _Ratios, row: int, place: int) -> str:
+    cube = ratios.cube
+    figure = ratios.figure[row, place]
+    opening = (
+        f"For {cube.slices[row]} in {ratios.spans.name(place)}, "
+        f"the scores {'understated' if figure.value > 1 else 'overstated'} the risk"
+    )
+    if cube.gate.withholds([ratios.spans.windows[place]], outcomes=True)[row, 0]:
+        return f"{opening}; its figures are withheld."
+    return (
+        f"{opening}: they predicted {ratios.expected[row, place]:,.0f} positives, and there were "
+        f"{ratios.observed[row, place]:,.0f}. Observed/expected was {figure.value:.2f} "
+        f"(95% interval {figure.lower:.2f} to {figure.upper:.2f}), outside {_LOW} to {_HIGH}."
+    )
