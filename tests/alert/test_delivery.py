@@ -82,3 +82,8 @@ def test_mail_arrives_with_names_as_text(project, monkeypatch):
     (mail,) = inbox
     assert "1 opened" in mail["Subject"]
     assert mail.get_content_type() == "text/plain" and "For sex = <b>F</b>" in mail.get_content()
+
+
+def test_an_info_alert_fails_only_a_run_that_asks_for_it(project):
+    project.write().configure(limit=[{"metric": "tpr", "min": 0.9, "attribute": "(all)", "severity": "info"}])
+    assert [project.attempt("--fail-on", level).status for level in ("info", "warning")] == [3, 0]
