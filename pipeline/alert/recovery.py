@@ -12,8 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..stats.arrays import Array
-from ..stats.intervals import Figure
+from ..stats.intervals import Figure, Z
 from .record import RECOVERY_PERIODS, Episode
+
+# From a 95% interval to about the 99% one. An open alert is asked every period whether it has recovered, and at 95%
+# some 3% of lasting breaches among 150 cases a month resolved within three years.
+_STRETCH = 2.576 / Z
 
 
 class Side(IntEnum):
@@ -28,13 +32,14 @@ class Side(IntEnum):
 
 def sides(figure: Figure, low: float, high: float) -> Array:
     """Of a figure's bounds. An end of its interval that is NaN is unbounded."""
+    value = figure.value
     lower = np.where(np.isnan(figure.lower), -np.inf, figure.lower)
     upper = np.where(np.isnan(figure.upper), np.inf, figure.upper)
     conditions = {
-        Side.UNKNOWN: ~np.isfinite(figure.value),
+        Side.UNKNOWN: ~np.isfinite(value),
         Side.SURELY_OUTSIDE: (upper < low) | (lower > high),
-        Side.OUTSIDE: (figure.value < low) | (figure.value > high),
-        Side.SURELY_WITHIN: (lower >= low) & (upper <= high),
+        Side.OUTSIDE: (value < low) | (value > high),
+        Side.SURELY_WITHIN: (value - _STRETCH * (value - lower) >= low) & (value + _STRETCH * (upper - value) <= high),
     }
     return np.select(list(conditions.values()), list(conditions), Side.WITHIN)
 
@@ -66,16 +71,11 @@ class Look:
                 return reading
         return None
 
-    @property
-    def is_outside(self) -> bool:
-        known = (reading.side for reading in self.readings if reading.side != Side.UNKNOWN)
-        return next(known, Side.UNKNOWN) >= Side.OUTSIDE
-
 
 def breaches(looks: Iterable[Look]) -> Iterator[tuple[Episode, Reading]]:
     """Each episode, with the span that last showed its breach.
 
-    It resolves at the second look that is surely within, with none outside between them. Periods from before it
+    It resolves at the second look in a row that is surely within. Periods from before it
     opened cannot resolve it, and periods from before it resolved cannot open the next.
     """
     current: tuple[Episode, Reading] | None = None
@@ -84,13 +84,13 @@ def breaches(looks: Iterable[Look]) -> Iterator[tuple[Episode, Reading]]:
         if breach := look.sure(Side.SURELY_OUTSIDE, clear_since):
             current = current[0] if current else Episode(look.judged), breach
             current[0].bad.append(look.period)
-        if look.is_outside:
-            recovered = 0
-        elif current and look.sure(Side.SURELY_WITHIN, current[0].bad[0]):
+        if current and look.sure(Side.SURELY_WITHIN, current[0].bad[0]):
             recovered += 1
             if recovered == RECOVERY_PERIODS:
                 current[0].resolved = look.judged
                 yield current
                 current, clear_since = None, look.period
+        else:
+            recovered = 0
     if current:
         yield current

@@ -27,8 +27,8 @@ def unjudged_limit(check: LimitCheck) -> Iterator[Alert]:
     found = {}
     judgements = []
     for position, spans in check.spans_ending.items():
-        judged = (check.sides[:, spans] != Side.UNKNOWN).any(1)
-        in_longest = cases[:, list(check.spans[spans[-1]].scores)].any(1)
+        judged = check.sides[:, spans].max(1) != Side.UNKNOWN
+        in_longest = cases[:, list(check.spans[spans[-1]].scores)].sum(1) > 0
         lacking = [row for row in check.rows if in_longest[row] and not judged[row]]
         present = [row for row in lacking if cases[row, position]]
         some_judged = bool(judged[check.rows].any())

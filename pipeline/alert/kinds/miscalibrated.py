@@ -78,57 +78,63 @@ class _Ratios:
         left = Figure(wide.value / accounted, wide.lower / accounted, wide.upper / accounted)
         return (sides(left, _LOW, _HIGH) == Side.SURELY_OUTSIDE) & (self.sides[:, place] == Side.SURELY_OUTSIDE)
 
-    def causes(self, place: int, earlier: set[int]) -> dict[int, list[int]]:
-        """The slices that are off in a way of their own, each with the rows that only echo it.
+    def causes(self, place: int, standing: set[int]) -> dict[int, list[int]]:
+        """The slices that are surely off in a way of their own, each with the rows that only echo it.
 
-        Those with an `earlier` alert come first, then a subgroup that is off while the rest are not, then everyone.
+        Those with a `standing` alert come first, then a subgroup that is off while the rest are not, then everyone.
         Plain subgroups are taken before intersections, and the clearest first.
         """
-        off = np.flatnonzero(self.is_off(place)).tolist()
-        if not off:
-            return {}
         slices = self.cube.slices
         parent = slices.parent
-        # A subgroup can be sure before everyone is. Where everyone's own interval is outside too, it is everyone's.
-        plainly_off = sides(self.figure[:, place], _LOW, _HIGH) == Side.SURELY_OUTSIDE
-        off = sorted({*off, *(total for total in parent[off].tolist() if plainly_off[total])})
         ratio, observed, expected = self.figure.value[:, place], self.observed[:, place], self.expected[:, place]
         rest = (observed[parent] - observed) / (expected[parent] - expected)
         alone = (rest >= _LOW) & (rest <= _HIGH) & self.is_off(place, rest)
+        # A subgroup can be sure before everyone is. If everyone's ratio is outside too, the alert is everyone's,
+        # and it waits for everyone's own interval.
+        of_parent = sides(self.figure[:, place], _LOW, _HIGH)[parent]
+        is_off = self.is_off(place)
+        is_off[parent[is_off & (of_parent == Side.SURELY_OUTSIDE)]] = True
+        is_off &= (of_parent != Side.OUTSIDE) | alone | self.is_off(place, ratio[parent])
+        if not is_off.any():
+            return {}
         clearness = np.abs(observed - expected) / np.sqrt(expected)
 
         def order(row: int) -> tuple[bool | float, ...]:
             crossed = len(slices.columns.get(slices[row].attribute, ())) > 1
-            return row not in earlier, crossed, not alone[row], not slices.is_total[row], -clearness[row]
+            return row not in standing, crossed, not alone[row], not slices.is_total[row], -clearness[row]
 
         shared = self.cube.shared(self.spans.windows[place])
         found: dict[int, list[int]] = {}
         # By slice: the ratio that the causes so far would give it, through the cases that it shares with them.
         from_causes = np.ones(len(slices))
-        for row in sorted(off, key=order):
+        for row in sorted({*np.flatnonzero(is_off).tolist(), *standing}, key=order):
             # What the causes leave of everyone's ratio is common to all, and is no subgroup's own.
             common = 1 if slices.is_total[row] else (ratio / from_causes)[parent]
-            if not found or self.is_off(place, from_causes * common)[row]:
+            if not found or row in standing or self.is_off(place, from_causes * common)[row]:
                 found[row] = []
                 from_causes *= 1 + shared[:, row] * (ratio[row] / from_causes[row] - 1)
             else:
                 found[max(found, key=lambda cause: shared[row, cause])].append(row)
-        return found
+        return {row: echoes for row, echoes in found.items() if is_off[row]}
 
 
 def _alerts(ratios: _Ratios) -> Iterator[Alert]:
     cube = ratios.cube
     # By slice and window: the echoes of a slice that is a cause there.
     echoes: dict[int, dict[int, list[int]]] = defaultdict(dict)
+    standing: set[int] = set()
     for place in ratios.long:
-        for row, echoing in ratios.causes(place, set(echoes)).items():
+        standing = {row for row in standing if ratios.sides[row, place] >= Side.OUTSIDE}
+        for row, echoing in ratios.causes(place, standing).items():
+            standing.add(row)
             echoes[row][place] = echoing
     for row, by_place in echoes.items():
         own_sides = np.minimum(ratios.sides[row], Side.OUTSIDE)
         own_sides[list(by_place)] = Side.SURELY_OUTSIDE
         for episode, breach in breaches(ratios.spans.looks(own_sides, ratios.has_outcomes[row])):
             baseline = cube.timeline.baseline_span
-            from_the_start = {"evidence_from": baseline.first_period} if episode.bad[0] == baseline.period else {}
+            if episode.bad[0] == baseline.period:
+                episode.bad.insert(0, baseline.first_period)
             yield Alert(
                 model=cube.settings.name,
                 version=cube.version,
@@ -140,7 +146,7 @@ def _alerts(ratios: _Ratios) -> Iterator[Alert]:
                 echoes="; ".join(str(cube.slices[other]) for other in sorted(by_place[breach.place])) or None,
                 resolution=episode.resolved
                 and f"Observed/expected is clearly within {_LOW} to {_HIGH} in later periods.",
-                **episode.dates() | from_the_start,
+                **episode.dates(),
             )
 
 

@@ -15,7 +15,7 @@ from ....schemas.metrics import METRICS, WATCHED
 from ...cube.cube import Cube
 from ...cube.measures import Measures
 from ...stats.arrays import Array
-from ...stats.chance import CLEAR
+from ...stats.chance import CLEAR, SURE
 from ..detect import Detector
 from ..echoes import ECHO_SLACK
 from ..looks import OutcomeSpans
@@ -113,7 +113,7 @@ class _Gaps:
         halved = gap <= _MENDED_SHARE * before
         conditions = {
             Side.UNKNOWN: ~np.isfinite(gap + error),
-            Side.SURELY_OUTSIDE: matters & ~halved & (gap >= self.critical * error),
+            Side.SURELY_OUTSIDE: matters & ~halved & (gap >= SURE * error),
             Side.OUTSIDE: ~halved | (matters & (np.abs(gap) >= _RAW_GAP_ERRORS * error)),
             Side.SURELY_WITHIN: before - gap >= CLEAR * np.hypot(error, self.error[row, metric]),
         }
@@ -156,10 +156,11 @@ def _alerts(detector: Detector, trusted: Array) -> Iterator[Alert]:
             [gaps.sides(row, metric, spans) for metric, of in ((_RISK, unequal), (_AUC, weaker)) if row in of]
         )
         sides = np.where((each == Side.UNKNOWN).any(0), Side.UNKNOWN, each.max(0))
-        has_outcomes = cube.periods.known[pair].any(-1).all(0)
+        has_outcomes = cube.periods.known[pair].sum(-1).min(0) > 0
         for episode, breach in breaches(spans.looks(sides, has_outcomes)):
             is_first = episode.bad[0] == span.period
-            of_baseline = {"evidence_from": span.first_period, "evidence_to": span.period} if is_first else {}
+            if is_first:
+                episode.bad = [span.first_period, span.period]
             yield Alert(
                 model=cube.settings.name,
                 version=cube.version,
@@ -172,7 +173,7 @@ def _alerts(detector: Detector, trusted: Array) -> Iterator[Alert]:
                 else f"A gap that had closed is back in {spans.name(breach.place)}. {message}",
                 echoes="; ".join(names) or None,
                 resolution=episode.resolved and "Later periods show that the gap has closed.",
-                **episode.dates() | of_baseline,
+                **episode.dates(),
             )
 
 
