@@ -273,7 +273,8 @@ def test_a_version_with_no_baseline_opens_an_alert_until_it_has_one_or_retires()
     def alerts(last, **sections):
         in_use = pl.col("scored_at").dt.month().is_between(4, last)
         frame = FRAME.with_columns(release=pl.when(in_use).then(pl.lit("v2")).otherwise(pl.lit("v1")))
-        return tables_of(frame, columns={"version": "release"}, **sections)["alerts"].filter(topic="no_baseline")
+        tables = tables_of(frame, "2023-07-08", columns={"version": "release"}, **sections)
+        return tables["alerts"].filter(topic="no_baseline")
 
     assert alerts(6).select("version", "state", "evidence_from").rows() == [("v2", "open", date(2023, 4, 1))]
     assert '[versions."v2"]' in alerts(6)["message"][0]

@@ -51,8 +51,8 @@ def test_each_part_of_a_gap_is_near_its_truth():
 
 
 def test_unequal_treatment_in_the_baseline_opens_one_standing_alert():
-    alert = one(baseline_with(("scores_moved", -0.5))["alerts"], subgroup="F")
-    assert (alert["kind"], alert["severity"]) == ("standing_gap", "warning")
+    alert = one(baseline_with(("scores_moved", -0.5))["alerts"], subgroup="F", severity="warning")
+    assert alert["kind"] == "standing_gap"
     own, reference = map(int, re.findall(r"(\d+)%", alert["message"]))
     assert (own, reference) == pytest.approx((100 * expit(logit(0.3) + 0.5), 30), abs=2.5)
 

@@ -10,9 +10,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from ....schemas.names import SPAN_LENGTHS
+from ...cube.figures import in_chunks
 from ...stats.arrays import POSITIVE, UNKNOWN, Array, share
 from ...stats.calibration_ratio import effective_periods, period_variance, widened
-from ...stats.intervals import Figure, Z
+from ...stats.intervals import Figure, Z, concatenated
 from ...stats.rates import observed_expected
 from ..looks import OutcomeSpans
 from ..monitored import Monitored, MonitoredVersion
@@ -65,7 +66,9 @@ class _Ratios:
         variance = share(np.maximum(of_period, of_period[cube.slices.parent]), effective_periods(expected, weights))
         freedom = (expected > 0) @ among.T - 1
 
-        self.figure = observed_expected(cube.sample(spans.windows))
+        self.figure = concatenated(
+            in_chunks(cube, len(spans.windows), lambda rows: observed_expected(cube.sample(spans.windows, rows)))
+        )
         # Bonferroni's over the slices and the two sides, for opening. A recovery is one slice's question.
         errors = max(Z, -ndtri(cube.settings.alerts.budget / (2 * len(cube.slices))))
         self.wide = widened(self.figure, errors, variance, freedom)
@@ -107,12 +110,14 @@ class _Ratios:
         found: dict[int, list[int]] = {}
         # By slice: the ratio that the causes so far would give it, through the cases that it shares with them.
         from_causes = np.ones(len(slices))
+        unaccounted = is_off
         for row in sorted({*np.flatnonzero(is_off).tolist(), *standing}, key=order):
-            # What the causes leave of everyone's ratio is common to all, and is no subgroup's own.
-            common = 1 if slices.is_total[row] else (ratio / from_causes)[parent]
-            if not found or row in standing or self.is_off(place, from_causes * common)[row]:
+            if row in standing or unaccounted[row]:
                 found[row] = []
                 from_causes *= 1 + shared[:, row] * (ratio[row] / from_causes[row] - 1)
+                # What the causes leave of everyone's ratio is common to all, and is no subgroup's own.
+                common = np.where(slices.is_total, 1, (ratio / from_causes)[parent])
+                unaccounted = self.is_off(place, from_causes * common)
             else:
                 found[max(found, key=lambda cause: shared[row, cause])].append(row)
         return {row: echoes for row, echoes in found.items() if is_off[row]}

@@ -110,11 +110,13 @@ class _Gaps:
         gap = (own.test_scale - other.test_scale) * np.sign(self.gap[row, metric])
         least = self.least_auc_gap if metric == _AUC else detector.tolerance[reference, 0, metric]
         matters = np.abs(own.value - other.value) >= least
+        # A gap in risk can be reversed. An AUC that is higher than the reference's is no fault.
+        left = gap if metric == _AUC else np.abs(gap)
         halved = gap <= _MENDED_SHARE * before
         conditions = {
             Side.UNKNOWN: ~np.isfinite(gap + error),
             Side.SURELY_OUTSIDE: matters & ~halved & (gap >= SURE * error),
-            Side.OUTSIDE: ~halved | (matters & (np.abs(gap) >= _RAW_GAP_ERRORS * error)),
+            Side.OUTSIDE: ~halved | (matters & (left >= _RAW_GAP_ERRORS * error)),
             Side.SURELY_WITHIN: before - gap >= CLEAR * np.hypot(error, self.error[row, metric]),
         }
         sides = np.select(list(conditions.values()), list(conditions), Side.WITHIN)
