@@ -43,7 +43,7 @@ class Watch:
     # The figure on that scale, with its variance. By default both come from the formula and its interval.
     # With its own, a metric is watched even where the model lacks what it `requires`.
     level: Callable[[Measures], Level] | None = None
-    # For `AS_IS`: about how far the log-odds of a rate move when this moves by 1.
+    # For `AS_IS` and `LOG_RATIO`: about how far the log-odds of a rate move when this moves by 1.
     log_odds_per_unit: float = 1
     # Its part of the budget for false alerts, beside the others'. The sharpest tests have the most.
     weight: float = 1
@@ -158,7 +158,7 @@ _CATALOGUE = [
         "observed/expected",
         "Positives seen over positives that the scores predict",
         lambda m: m.observed_expected(),
-        Watch(Scale.LOG_RATIO, lambda m: m.observed_expected_level(), weight=12),
+        Watch(Scale.LOG_RATIO, lambda m: m.observed_expected_level(), log_odds_per_unit=1.4, weight=16),
         requires="probability",
         needs="either",
         unit="positive",

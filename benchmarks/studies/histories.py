@@ -58,12 +58,13 @@ def months_by_the_scan(world: World) -> float:
 
 
 def alerts_on_the_change(world: World) -> tuple[int, bool]:
-    """How many alerts opened from the first change on, and whether one on its slice resolved."""
+    """How many alerts opened from the first change on, and whether the first on its slice resolved."""
     change = world.changes[0]
     cube, incidents = replay(world, BASELINE)
     since = [one for one in incidents if cube.timeline.starts.index(one.opened) >= change.start]
     name = "".join(change.where.values()) or "(all)"
-    return len(since), any(one.resolved for one in since if cube.slices[one.row].subgroup == name)
+    own = [one for one in since if cube.slices[one.row].subgroup == name]
+    return len(since), bool(own and own[0].resolved)
 
 
 def unchanged() -> None:
@@ -141,8 +142,8 @@ def lasting_changes() -> None:
             for number, each in enumerate(seeded(world, 24, 50))
         ]
         alerts, resolved = np.array(in_parallel(alerts_on_the_change, [(each,) for each in worlds])).T
-        rows.append([name, f"{np.mean(alerts > 0):.0%}", f"{np.mean(alerts == 1):.0%}", f"{np.mean(resolved):.0%}"])
-    print_table(["A change that lasts two years, in", "Any alert", "Just one", "Resolved"], rows)
+        rows.append([name, f"{np.mean(alerts > 0):.0%}", f"{alerts.mean():.1f}", f"{np.mean(resolved):.0%}"])
+    print_table(["A change that lasts two years, in", "Any alert", "Mean alerts", "Resolved"], rows)
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..cube.slices import Slices
 from ..stats.arrays import Array
+from ..stats.chance import CLEAR, beyond_chance
 from .evidence import Contrasts
 
 # All of these were set by judgement; the alerts study measures the result.
@@ -37,7 +38,20 @@ def culprit(slices: Slices, contrasts: Contrasts, signal: Array) -> tuple[int, A
     nearly = (contrasts.z >= contrasts.critical - _NEARLY) & contrasts.matters & contrasts.stands_out & signal.any(0)
     candidates = is_subgroup & (signal | nearly).any(_WINDOWS_AND_METRICS)
     row = int(np.where(candidates, _strength(slices, contrasts), -np.inf).argmax())
-    return row, signal[row] if signal[row].any() else nearly[row]
+    shows, total = signal[row] if signal[row].any() else nearly[row], int(slices.parent[row])
+    if signal[total].any() and _moved_with_most(slices, contrasts, row, shows):
+        return total, signal[total]
+    return row, shows
+
+
+def _moved_with_most(slices: Slices, contrasts: Contrasts, row: int, shows: Array) -> bool:
+    """Whether, where it is clearest, a sibling moved at least half as far, and such subgroups are most of the total."""
+    family = next(family.rows for family in slices.families if row in family.rows)
+    place = np.unravel_index(np.where(shows, contrasts.z[row], -np.inf).argmax(), shows.shape)
+    own, variance = contrasts.own[:, *place], contrasts.own_variance[:, *place]
+    alike = (own / own[row] >= 0.5) & beyond_chance(own, variance, CLEAR)
+    weight = 1 / variance[family]
+    return bool(alike[family].sum() > 1 and weight[alike[family]].sum() > weight.sum() / 2)
 
 
 def _alone_in_moving(contrasts: Contrasts) -> Array:

@@ -30,12 +30,12 @@ from .watch import (
 LENGTHS = (1, 2, 3, 6, 12)
 # Those windows overlap, with each other and with the last step's, so together they err about as often as this many
 # separate tests would. The alerts study measures the result.
-_SEPARATE_WINDOWS = 2.5
+_SEPARATE_WINDOWS = 3
 # The share of the budget that goes to the totals. The gaps, which are many more, have the rest.
 _POPULATION_BUDGET = 0.2
-# What is usual is learned anew after so many periods beyond the baseline, and then after every twelve, from at most
+# What is usual is learned anew after so many periods beyond the baseline, and then after every six, from at most
 # the last few dozen.
-_LEARNED_AFTER, _MOST_LEARNED_FROM = (0, 2, 3, 6, 9, 12), 36
+_LEARNED_AFTER, _MOST_LEARNED_FROM = (0, 2, 3, 4, 6, 9), 36
 # Until so many periods have been seen, everyone's figures and a subgroup's are taken to vary by this much in log-odds.
 _ENOUGH_TO_LEARN_FROM, _ASSUMED_OF_TOTALS, _ASSUMED_OF_SUBGROUPS = 3, 0.15, 0.05
 # A separate baseline is taken to be drawn from this many periods.
@@ -110,17 +110,20 @@ class Detector:
         """From the baseline and the periods since, but for the steps into those at which something changed."""
         timeline = self.cube.timeline
         since = timeline.window(timeline.after & (np.arange(len(timeline.starts)) < position))
-        count = max(len(since) // 12 * 12, *(count for count in _LEARNED_AFTER if count <= len(since)))
+        count = max(len(since) // 6 * 6, *(count for count in _LEARNED_AFTER if count <= len(since)))
         learned = tuple(period for period in since[:count][-_MOST_LEARNED_FROM:] if period not in changes)
         if learned not in self._excess:
             self._excess[learned] = self._learn(learned)
         return self._excess[learned]
 
+    def whole_variance(self, windows: Sequence[Window]) -> Array:
+        """By [slice, window, metric]: that of sampling, with what the baseline's periods show beyond it."""
+        variance = self.levels.of(windows, outcomes=True).variance
+        return variance + self._excess_in_baseline.beyond_sampling(variance, self.periods_in(windows))
+
     @cached_property
-    def baseline_excess_variance(self) -> Array:
-        """By [slice, metric]: what the baseline's own variation adds to the sampling variance of its figures."""
-        excess = estimate_excess(self._in_baseline, self.cube.slices)
-        return excess.beyond_sampling(self.base.variance, self.periods_in([self.cube.timeline.baseline]))[:, 0]
+    def _excess_in_baseline(self) -> Excess:
+        return estimate_excess(self._in_baseline, self.cube.slices)
 
     def _learn(self, later: Window) -> Excess:
         timeline, slices = self.cube.timeline, self.cube.slices
@@ -131,7 +134,7 @@ class Detector:
             earlier, following = zip(*pairs, strict=True)
             cases = self._cases[np.array(pairs)].min(1)
             variation += from_one_to_the_next(self.beyond_seasons(earlier), self.beyond_seasons(following), cases)
-        excess = estimate_excess(variation, slices)
+        excess = estimate_excess(variation, slices) if pairs else self._excess_in_baseline
         if len(timeline.baseline) + len(pairs) >= _ENOUGH_TO_LEARN_FROM + timeline.external.any():
             return excess
         assumed = np.where(slices.is_total, _ASSUMED_OF_TOTALS, _ASSUMED_OF_SUBGROUPS)[:, None, None]

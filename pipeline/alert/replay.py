@@ -98,9 +98,9 @@ class Replay:
         now = self.timeline.calendar.latest_complete(step.day)
 
         current = in_force(incidents, step.position)
-        known = list(current)
+        for incident in current.values():
+            Sequel(incident, incidents, evidence, step, self.timeline.window(self._among(step)), now).follow()
+        known = list(current | in_force(incidents, step.position))
         while found := strongest(evidence, known, step):
             known.append(found.row)
             incidents.append(found.as_incident(now))
-        for incident in current.values():
-            Sequel(incident, incidents, evidence, step, self.timeline.window(self._among(step)), now).follow()

@@ -21,10 +21,12 @@ from .incidents import Incident, in_force
 from .record import RECOVERY_PERIODS
 from .watch import IS_RATIO, NEEDS_OUTCOMES, PREVALENCE
 
-# The lead metric is back if it is within so many standard errors, and under this share of the known change.
+# The lead metric has left its level beyond so many standard errors. The periods that open an alert overstate it.
+_LEFT_ERRORS = 3.5
+# It is back if it is within so many standard errors, and under this share of the known change.
 _BACK_ERRORS, _BACK_SHARE = 1.5, 0.4
-# More of the same is a further change once it adds this share of the known one, or this much in log-odds.
-_FURTHER_SHARE, _FURTHER_LOG_ODDS = 0.5, 0.35
+# More of the same is a further change once it adds this much in log-odds, so that a drift is not one each month.
+_FURTHER_LOG_ODDS = 0.3
 
 
 @dataclass(frozen=True)
@@ -151,9 +153,10 @@ class Sequel:
                 continue
             lead = self.incident.lead
             known = np.abs(off.value - moved.value)[:, lead]
-            has_left = moved.beyond(CLEAR)[:, lead] & (np.abs(off.value[:, lead]) < _BACK_SHARE * known)
+            has_left = moved.beyond(_LEFT_ERRORS)[:, lead] & (np.abs(off.value[:, lead]) < _BACK_SHARE * known)
             remains = (off.matters & off.beyond(_BACK_ERRORS))[:, leads].any(1)
             remains |= (off.matters & off.beyond(CLEAR))[:, metrics].any(1)
+            remains |= self._is_lucky(off, lead)
             # Nor may the latest period alone have relapsed.
             relapsed = (off.matters & off.beyond(CLEAR))[0, leads].any()
             if (back := has_left & long_enough & ~remains).any() and not relapsed:
@@ -163,6 +166,15 @@ class Sequel:
                     one.resolved, one.last = self.now, min(one.last, before)
                 return True
         return False
+
+    def _is_lucky(self, off: Offsets, lead: int) -> Array:
+        """By window: a longer one since the change last showed has a smaller change, and this one is no different."""
+        assert self._since is not None
+        value, variance = off.value[:, lead], off.variance[:, lead]
+        quiet = np.array([window[0] > self.incident.last for window in self._since.windows])
+        smaller_change = quiet & (off.matters & off.beyond(CLEAR))[:, lead]
+        differs = beyond_chance(value[:, None] - value, variance[:, None], CLEAR)
+        return np.triu(smaller_change & ~differs).any(1)
 
     def _find_further(self, others: list[int]) -> None:
         """In this slice, and in those that the tests against the baseline cannot see while it is set aside."""
@@ -181,9 +193,7 @@ class Sequel:
     def _take_further(self, found: Finding, others: list[int]) -> None:
         incident, moved, off = self.incident, self._moved, self._off((), others)
         known = off.value - moved.value
-        enough = np.minimum(
-            _FURTHER_SHARE * np.abs(known), _FURTHER_LOG_ODDS / self.evidence.detector.log_odds_per_step
-        )
+        enough = _FURTHER_LOG_ODDS / self.evidence.detector.log_odds_per_step
         onward = moved.value * known > 0
         # A step toward the baseline is news only if it ends clearly beyond it.
         is_news = np.where(onward, np.abs(moved.value) >= enough, (off.value * moved.value > 0) & off.beyond(CLEAR))

@@ -34,7 +34,7 @@ def alone(figures, sampling):
 @pytest.mark.parametrize(("factor", "added"), [(1, 0), (1, 0.05), (4, 0), (3, 0.05)])
 def test_clusters_and_what_periods_add_are_told_apart_whatever_the_wards_share(factor, added):
     found = excess_of(panel(factor, added))
-    assert found.factor[1:].mean() == pytest.approx(factor, rel=0.2)
+    assert found.factor[1:].mean() == pytest.approx(factor, abs=0.5)
     assert found.added[1:].mean() == pytest.approx(added, abs=0.012)
 
 

@@ -15,7 +15,7 @@ LONG = World(10_000, 18)
 
 
 def history(*changes, world=LONG, **more):
-    found = changes_in(alerts(*changes, world=world, **more))
+    found = changes_in(alerts(*changes, world=world, baseline=4, **more))
     return found.sort("opened_period").select("subgroup", "opened_period", "state").rows()
 
 

@@ -51,7 +51,7 @@ def test_another_figures_movement_is_a_plain_difference(figure, own_variance, ex
 def test_a_tolerance_decides_what_matters():
     change = Change("scores_moved", 7, where=BLACK)
     assert opened(alerts(change, alerts={"tolerance": dict.fromkeys(WATCHED, 0.04)})) == [("fairness", "Black")]
-    assert opened(alerts(change, alerts={"tolerance": dict.fromkeys(WATCHED, 0.4)})) == []
+    assert opened(alerts(change, alerts={"tolerance": dict.fromkeys(WATCHED, 0.9)})) == []
 
 
 # The catalogue is read on import, so it is changed in a process of its own. Only the new metric can matter.

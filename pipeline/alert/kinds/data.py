@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..drifting import drifting_baseline
 from ..feed_rules import FEED_RULES
 from ..monitored import Monitored
 from ..record import Alert
@@ -15,7 +16,7 @@ def find(monitored: Monitored) -> Iterator[Alert]:
     for version in monitored.versions:
         timeline = version.cube.timeline
         if timeline.baseline:
-            for slice_rule in SLICE_RULES:
+            for slice_rule in (*SLICE_RULES, drifting_baseline):
                 yield from slice_rule(version)
         elif timeline.baseline_ended:
             yield from no_baseline(version.cube)

@@ -52,7 +52,7 @@ class _Gaps:
         self.detector = detector
         self.values = base.value
         self.gap = np.nan_to_num(base.test_scale - base.test_scale[reference])
-        variance = base.variance + detector.baseline_excess_variance
+        variance = detector.whole_variance([cube.timeline.baseline])[:, 0]
         self.error = np.sqrt(variance + variance[reference])
         # Bonferroni's. The baseline is tested once, so it has a period's budget to itself.
         tails = _TAILS_PER_SUBGROUP * cube.slices.has_reference.sum()
@@ -103,8 +103,7 @@ class _Gaps:
         reference = cube.slices.reference[row]
         level = detector.levels.of(spans.windows, True)
         own, other = level[row, :, metric], level[reference, :, metric]
-        periods = np.array([len(window) for window in spans.windows])
-        error = np.sqrt(own.variance + other.variance + 2 * detector.excess_of_subgroups.variance[metric] / periods)
+        error = np.sqrt(detector.whole_variance(spans.windows)[[row, reference], :, metric].sum(0))
         before = abs(self.gap[row, metric])
         # In the direction of the baseline's.
         gap = (own.test_scale - other.test_scale) * np.sign(self.gap[row, metric])
