@@ -94,7 +94,7 @@ def outcome_coverage(version: MonitoredVersion) -> Iterator[Alert]:
     for row in np.flatnonzero(lags.any(1)).tolist():
         for episode in _episodes(cube, lags[row], judged[row], outcomes=True):
             message = (
-                f"In {_stretch(cube, episode)}, {_latest_coverage(version, row, episode)} of the cases with "
+                f"In {_latest_period(cube, episode)}, {_latest_coverage(version, row, episode)} of the cases with "
                 f"{cube.slices[row]} have an outcome, less than of the others, so their figures may not be comparable."
             )
             yield _alert(cube, "outcome_coverage", row, episode, message)
@@ -104,10 +104,15 @@ def outcome_coverage(version: MonitoredVersion) -> Iterator[Alert]:
     feed_judged = timeline.after & timeline.baseline_final & ~put_on_a_subgroup
     for episode in _episodes(cube, coverage.fell, feed_judged, outcomes=True):
         message = (
-            f"In {_stretch(cube, episode)}, {_latest_coverage(version, whole, episode)} of the cases have an "
+            f"In {_latest_period(cube, episode)}, {_latest_coverage(version, whole, episode)} of the cases have an "
             f"outcome, against {coverage.usual:.0%} in the baseline."
         )
         yield _alert(cube, "outcome_coverage", whole, episode, message)
+
+
+def _latest_period(cube: Cube, episode: Episode) -> str:
+    first, last = map(cube.timeline.calendar.name, (episode.bad[0], episode.bad[-1]))
+    return last if first == last else f"{last}, the last of {len(episode.bad)} such periods from {first}"
 
 
 def _latest_coverage(version: MonitoredVersion, row: int, episode: Episode) -> str:
