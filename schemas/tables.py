@@ -121,7 +121,11 @@ TABLES = {
         (
             *KEY,
             Column("cause", "text", "What changed", values=CAUSES),
-            Column("detail", "text", "The story within the cause, or the two that fit equally"),
+            Column(
+                "detail",
+                "text",
+                "The story, or the two that fit best; for `mixed` and `unclear`, also what moved",
+            ),
             *_numbers("fraction", p_value="Test of no change in scores and outcomes, not corrected for other tests"),
             Column(
                 "score_drift",

@@ -1,4 +1,4 @@
-"""Some slices in some windows, set against their baseline."""
+"""Some slices in some windows, set against their baseline or against other periods."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,11 +8,13 @@ import numpy as np
 
 from ...schemas.metrics import METRICS, RATES
 from ..stats import rates
-from ..stats.arrays import Array
+from ..stats.arrays import UNKNOWN, Array
 from ..stats.attribution import CLASS_FACTORS, ClassLens, Parts, RiskLens, auc_parts, kitagawa
 from ..stats.causes import Finding, find_cause
+from ..stats.components import distribution_change
 from ..stats.estimates import Estimates
 from ..stats.intervals import Figure
+from ..stats.moves import Moves, moves_of
 from ..stats.sample import Confusion
 from .cube import Cube
 from .measures import Measures
@@ -33,7 +35,7 @@ class Stratified:
     rows: Array
     base: Confusion
     now: Confusion
-    # By window: whether it and the baseline were both counted by this column.
+    # By window: whether it and the base were both counted by this column.
     counted: Array
 
 
@@ -48,26 +50,44 @@ class Split:
 
 
 class Comparison:
-    """Every figure is by [slice, window]."""
+    """Every figure is by [slice, window]. The base is the periods `against`, or the baseline if there are none."""
 
-    def __init__(self, cube: Cube, windows: Sequence[Window], rows: Array) -> None:
+    def __init__(self, cube: Cube, windows: Sequence[Window], rows: Array, against: Window = ()) -> None:
         self.cube = cube
         self.windows = windows
         self.rows = rows
-        self.base, self.now = cube.compare(windows, rows)
+        self.against = against or cube.timeline.baseline
+        self.base, self.now = cube.compare(windows, rows, self.against)
 
     @cached_property
     def finding(self) -> Finding:
         return find_cause(self.base, self.now, self.cube.axis.coarse.z)
 
     @cached_property
+    def moves(self) -> Moves:
+        """The scores are those of all cases, as in the test of the scores alone, and not only those with an outcome."""
+        factors = self.finding.factors
+        if self.base.classes[..., UNKNOWN].any() or self.now.classes[..., UNKNOWN].any():
+            factors = factors | {"scores": distribution_change(self.base.scores, self.now.scores)}
+        return moves_of(factors, self.cube.scoring.sign)
+
+    @cached_property
+    def risk_lens(self) -> RiskLens:
+        return RiskLens(self.base, self.now, self.cube.axis.quantile_starts)
+
+    def withholds(self, outcomes: bool) -> Array:
+        """Whether figures of outcomes, or else those of the scores alone, are withheld there or in the base."""
+        withheld = self.cube.gate.withholds([self.against, *self.windows], outcomes)[self.rows]
+        return withheld[:, 1:] | withheld[:, :1]
+
+    @cached_property
     def estimates(self) -> Estimates:
         return Estimates(self.base, self.now, self.cube.axis)
 
     def auc(self) -> tuple[Array, Array]:
-        """The baseline's, and the windows'."""
-        baseline_first = [self.cube.timeline.baseline, *self.windows]
-        auc = Measures(self.cube, baseline_first, self.rows).ranking.auc
+        """The base's, and the windows'."""
+        base_first = [self.against, *self.windows]
+        auc = Measures(self.cube, base_first, self.rows).ranking.auc
         return auc[:, :1], auc[:, 1:]
 
     @cached_property
@@ -82,14 +102,14 @@ class Comparison:
         return found
 
     def withheld_strata(self, strata: Stratified) -> Array:
-        """By [slice, window, stratum]: whether its share is withheld, there or in the baseline."""
-        windows = [self.cube.timeline.baseline, *self.windows]
+        """By [slice, window, stratum]: whether its share is withheld, there or in the base."""
+        windows = [self.against, *self.windows]
         withheld = self.cube.gate.withholds_strata(strata.column, strata.names, windows)[strata.rows]
         return withheld[:, 1:] | withheld[:, :1]
 
     def has_withheld_subgroup(self, strata: Stratified, outcomes: bool) -> Array:
         """By window: whether the strata are subgroups, of which any has its figures withheld to protect its cases."""
-        windows = [self.cube.timeline.baseline, *self.windows]
+        windows = [self.against, *self.windows]
         subgroups = self.cube.slices.attributes.get(strata.column, [])
         withheld = self.cube.gate.protects(windows, outcomes)[subgroups].max(0, initial=False)
         return withheld[1:] | withheld[0]
@@ -98,7 +118,7 @@ class Comparison:
         cube = self.cube
         strata = cube.strata[column]
         cuts = cube.cuts(self.windows)
-        base = cube.stratified(strata, [cube.timeline.baseline], cuts, self.rows)
+        base = cube.stratified(strata, [self.against], cuts, self.rows)
         now = cube.stratified(strata, self.windows, cuts, self.rows)
         return Stratified(column, strata.names, self.rows, base, now, self._counted(strata.counted))
 
@@ -108,7 +128,7 @@ class Comparison:
         def as_strata(by_subgroup: Confusion) -> Confusion:
             return {cell: counts.T[None] for cell, counts in by_subgroup.items()}
 
-        base, now = self.cube.compare(self.windows, family.rows)
+        base, now = self.cube.compare(self.windows, family.rows, self.against)
         return Stratified(
             column=family.attribute,
             names=[self.cube.slices[row].subgroup for row in family.rows],
@@ -119,20 +139,18 @@ class Comparison:
         )
 
     def _counted(self, by_period: Array) -> Array:
-        """By window: whether all its periods, and all the baseline's, were counted."""
-        baseline = self.cube.timeline.baseline
-        return np.array([by_period[[*window, *baseline]].all() for window in self.windows])
+        """By window: whether all its periods, and all the base's, were counted."""
+        return np.array([by_period[[*window, *self.against]].all() for window in self.windows])
 
     def splits(self, auc_change: Array) -> Iterator[Split]:
         """Each rate through every lens, then AUC and expected cost through the class lens."""
         base = self.base.confusion
         now = self.now.confusion
         class_lens = ClassLens(base, now)
-        risk_lens = RiskLens(self.base, self.now, self.cube.axis.quantile_starts)
         for name in RATES:
             change = rates.rate_of(name, now) - rates.rate_of(name, base)
             by_class = class_lens.split(partial(rates.rate_of, name), _MOVED_BY.get(name, CLASS_FACTORS))
-            for lens, parts in (("class", by_class), ("risk", risk_lens.split(name))):
+            for lens, parts in (("class", by_class), ("risk", self.risk_lens.split(name))):
                 if not METRICS[name].outcomes:
                     parts = _with_unknown_outcomes(parts, change)
                 yield Split(name, lens, _if_defined(parts, change))

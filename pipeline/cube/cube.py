@@ -109,10 +109,10 @@ class Cube:
         sums, squares = (np.broadcast_to(values, by_class) for values in (sample.sums, sample.squares))
         return Sample(np.broadcast_to(hist, flagged.shape), flagged, sums, squares)
 
-    def compare(self, windows: Sequence[Window], rows: Any = slice(None)) -> tuple[Sample, Sample]:
-        """The baseline and the windows, both at each window's latest threshold."""
+    def compare(self, windows: Sequence[Window], rows: Any, against: Window) -> tuple[Sample, Sample]:
+        """The periods `against` and the windows, both at each window's latest threshold."""
         cuts = self.cuts(windows)
-        return self.comparable([self.timeline.baseline], cuts, rows), self.comparable(windows, cuts, rows)
+        return self.comparable([against], cuts, rows), self.comparable(windows, cuts, rows)
 
     def stratified(self, strata: Strata, windows: Sequence[Window], cuts: Array, rows: Any) -> Confusion:
         """Confusion counts by [slice, window, stratum]."""

@@ -63,7 +63,7 @@ def explain(cube: Cube, row: int, span: Span, metric: str | None) -> Iterator[Pa
     if metric not in (None, *EXPLAINED):
         raise InputError(f"`--metric` must be one of {', '.join(EXPLAINED)}.{suggestion(metric or '', EXPLAINED)}")
     stretch = cube.timeline.calendar.stretch(span.first_period, span.period)
-    title = f"{cube.settings.name}: {cube.slices[row]} in {stretch}, against the baseline"
+    title = f"{cube.settings.name}: {cube.slices[row]} in {stretch}, against the baseline's average"
     own = SliceChange(cube, row, span)
     if own.score_status < Status.partial:
         yield Passage(title, [_REFUSALS[own.score_status]])
@@ -114,7 +114,7 @@ def _overview(own: SliceChange) -> Passage:
         passage.header += [_heading(factor) for _, factor in columns]
         passage.lines.append(
             "Rates change in points, split two ways: prevalence, positives and negatives; "
-            "or risk profile and calibration."
+            "or risk profile and calibration. What factors do only together is shared between them."
         )
     for name, (before, after) in own.values.items():
         figures = [shown(name, before), shown(name, after), signed(name, own.change(name))]

@@ -38,6 +38,12 @@ def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
+def joined(names: list[str]) -> str:
+    """Such as "a, b and c"."""
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def first_few(names: list[str]) -> str:
     """Such as "a, b, c, d, e, f and 2 more"."""
     named = ", ".join(names[:_MOST_NAMED])

@@ -1,60 +1,30 @@
 """Changes and their causes in plain words, for `explain` and for the alerts alike."""
 
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
 from ...schemas.metrics import METRICS
+from ..cube.calibration_change import CalibrationChange
 from ..cube.comparison import Comparison
 from ..cube.cube import Cube
-from ..cube.timeline import Window
-from ..stats.causes import LOST_INPUT, VERDICTS
+from ..cube.timeline import Timeline, Window
+from ..stats.causes import VERDICTS
 from ..stats.estimates import SCORE_DRIFTS
-from .slice_change import most_moved_stratum
+from ..stats.moves import FACTORS
+from .passage import joined, signed
+from .slice_change import most_moved_stratum, prevalence_change
+from .stories import naming, open_story, story
 
-_STORIES = {
-    "no_change": "Scores and outcomes are within chance of the baseline",
-    "negligible": "Scores and outcomes differ from the baseline by too little to matter",
-    "prevalence": (
-        "The cause is prevalence: the share of positives changed, while the positives' and the negatives' scores held"
-    ),
-    "risk_profile": "The cause is case mix: the scores' profile moved, and each score still means the same risk",
-    "negatives": "The cause is case mix: the negatives' scores moved and the positives' did not",
-    "positives": "The cause is case mix: the positives' scores moved and the negatives' did not",
-    "outcomes_moved": (
-        "The cause is calibration: outcomes moved and scores did not, so a score no longer means the same risk"
-    ),
-    "scores_moved": "The cause is calibration: scores moved and outcomes did not, which often means a broken input",
-    "several": "The cause is mixed: no single change in prevalence, case mix or calibration reproduces it",
-    LOST_INPUT: "The cause is unclear: the scores narrowed while prevalence held, as they do both when "
-    "an input is lost and when the cases become more alike",
-    "no_negatives": (
-        "The cause is prevalence: the positives' scores held. There are no negatives, so theirs could not be checked"
-    ),
-    "no_positives": (
-        "The cause is prevalence: the negatives' scores held. There are no positives, so theirs could not be checked"
-    ),
-    "no_negatives_and_scores_moved": (
-        "The cause is unclear: the positives' scores moved, and there are no negatives to check"
-    ),
-    "no_positives_and_scores_moved": (
-        "The cause is unclear: the negatives' scores moved, and there are no positives to check"
-    ),
-}
-_CANDIDATES = {
-    "prevalence": "a change in prevalence",
-    "risk_profile": "a shift in the cases' risk (case mix)",
-    "negatives": "a different sort of negative (case mix)",
-    "positives": "a different sort of positive (case mix)",
-    "outcomes_moved": "a move in outcomes alone (calibration)",
-    "scores_moved": "a move in scores alone (calibration)",
-    "several": "several changes at once",
-}
+# Under the other causes it is the cases that changed, and calibration that comes right with them mends nothing.
+_CAN_MEND = ("calibration", "mixed", "unclear")
 _BEFORE_OUTCOMES = {
     "stable": "The cause will be known once outcomes are final",
     "prevalence_possible": "A change in prevalence alone could account for the scores; outcomes will tell",
     "beyond_prevalence": (
-        "Prevalence alone cannot account for the scores, so the cases or an input changed; outcomes will tell which"
+        "Prevalence alone cannot account for the scores, so the cases, an input or the model changed; "
+        "outcomes will tell more"
     ),
     "moved": "The scores moved; the cause will be known once outcomes are final",
 }
@@ -62,15 +32,23 @@ _BEFORE_OUTCOMES = {
 
 @dataclass(frozen=True)
 class Account:
-    """`cause` and `detail` are None until outcomes are final."""
+    """Until outcomes are final, there is only the `sentence`."""
 
-    cause: str | None
-    detail: str | None
     sentence: str
+    cause: str | None = None
+    detail: str | None = None
+    calibration: CalibrationChange | None = None
+    improved: bool = False
 
 
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def periods_named(timeline: Timeline, window: Window) -> str:
+    """As one stretch, unless it leaves out a period that has cases."""
+    runs = [list(run) for inside, run in groupby(timeline.window(timeline.usable), window.__contains__) if inside]
+    return joined([timeline.calendar.stretch(timeline.starts[run[0]], timeline.starts[run[-1]]) for run in runs])
 
 
 def moved(metric: str, before: float, after: float) -> str:
@@ -82,37 +60,85 @@ def moved(metric: str, before: float, after: float) -> str:
 
 
 def gap_moved(metric: str, before: float, after: float, reference: str) -> str:
-    """Such as "the gap in TPR to sex = M widened from -2.0 to -11.0 points"."""
+    """Such as "the gap in TPR to sex = M widened from -2.0 to -11.0 points". The verb follows the digits shown."""
     entry = METRICS[metric]
-    verb = "widened" if abs(after) > abs(before) else "narrowed"
-    ends = f"{100 * before:+.1f} to {100 * after:+.1f} points" if entry.percent else f"{before:+.3g} to {after:+.3g}"
-    return f"the gap in {entry.label} to {reference} {verb} from {ends}"
+    gap = f"the gap in {entry.label} to {reference}"
+    unit = " points" if entry.percent else ""
+    first, last = signed(metric, before), signed(metric, after)
+    if first == last:
+        return f"{gap} stayed at {last}{unit}"
+    if float(first) * float(last) < 0:
+        return f"{gap} reversed from {first} to {last}{unit}"
+    return f"{gap} {'widened' if abs(after) > abs(before) else 'narrowed'} from {first} to {last}{unit}"
 
 
-def account_for(cube: Cube, row: int, window: Window, final: bool) -> Account:
-    """Why one slice differs from its baseline in a window, naming the stratum that moved most."""
-    comparison = Comparison(cube, [window], np.array([row]))
-    cause = detail = None
-    if final:
-        cause, detail = VERDICTS[comparison.finding.verdict.item()]
-        sentence = _story(detail)
-        if cube.unseen:
-            sentence += ", among the cases whose outcome is seen"
+def account_for(
+    cube: Cube, row: int, window: Window, final: bool, against: Window = (), alerted: bool = False
+) -> Account:
+    """Why one slice differs in a window from the periods `against`, or else from its baseline.
+
+    A change that has `alerted` is not called stable: its cause is unclear so far.
+    """
+    comparison = Comparison(cube, [window], np.array([row]), against)
+    if not final:
+        return Account(_text([_before_outcomes(comparison), _meanwhile(comparison)]))
+
+    cause, detail = VERDICTS[comparison.finding.verdict.item()]
+    is_left_open = alerted and cause == "stable"
+    if is_left_open:
+        cause = "unclear"
+    calibration = CalibrationChange(cube, row, comparison.against, window)
+    withheld = comparison.withholds(outcomes=True).item()
+    mended = calibration.mended if cause in _CAN_MEND else None
+    if mended:
+        told = _improvement(calibration, mended, comparison, withheld)
+    elif withheld:
+        told = naming(cause)
     else:
-        classes_known = np.array(cube.timeline.baseline_final and cube.unseen is None)
-        drift = comparison.estimates.score_drift(classes_known)[0]
-        sentence = _BEFORE_OUTCOMES[SCORE_DRIFTS[drift.item()]]
-    if stratum := most_moved_stratum(comparison):
-        verb = "grew" if stratum.after > stratum.before else "shrank"
-        sentence += (
-            f". Meanwhile {stratum.column} = {stratum.name} {verb} "
-            f"from {stratum.before:.0%} to {stratum.after:.0%} of cases"
-        )
-    return Account(cause, detail, f"{sentence}.")
+        told = open_story(comparison.moves) if is_left_open else story(cause, detail, comparison.moves)
+    if cube.unseen:
+        told += ", among the cases whose outcome is seen"
+    sizes = None if withheld or cause == "stable" else _sizes(comparison)
+    return Account(_text([sizes, told, _meanwhile(comparison)]), cause, detail, calibration, bool(mended))
 
 
-def _story(detail: str) -> str:
-    if detail in _STORIES:
-        return _STORIES[detail]
-    one, other = detail.split(" or ")
-    return f"The cause is unclear: {_CANDIDATES[one]} and {_CANDIDATES[other]} fit about equally"
+def _text(sentences: list[str | None]) -> str:
+    return " ".join(f"{sentence}." for sentence in sentences if sentence)
+
+
+def _before_outcomes(comparison: Comparison) -> str:
+    cube = comparison.cube
+    base_final = cube.timeline.baseline_final and cube.timeline.final[list(comparison.against)].all()
+    base_shown = not cube.gate.withholds([comparison.against], outcomes=True)[comparison.rows].item()
+    drift, _ = comparison.estimates.score_drift(np.array(base_final and base_shown and cube.unseen is None))
+    return _BEFORE_OUTCOMES[SCORE_DRIFTS[drift.item()]]
+
+
+def _sizes(comparison: Comparison) -> str | None:
+    if not (found := prevalence_change(comparison)):
+        return None
+    # Rounded first, so that the parts add up as they are shown.
+    change, predicted = (round(100 * size, 1) + 0.0 for size in found)
+    rest = change - predicted
+    whole = f"{'rose' if change > 0 else 'fell'} {abs(change):.1f}" if change else "changed by 0.0"
+    return (
+        f"Prevalence {whole} points: the scores predicted {predicted:+.1f}, "
+        f"and {abs(rest):.1f} are {'fewer' if rest < 0 else 'more'} outcomes at the same score"
+    )
+
+
+def _improvement(calibration: CalibrationChange, metric: str, comparison: Comparison, withheld: bool) -> str:
+    if withheld:
+        return "This is an improvement in calibration"
+    scores_moved = comparison.moves.matters.item(FACTORS.index("scores"))
+    kind = ", as from a successful recalibration" if scores_moved else " in calibration"
+    return f"This is an improvement{kind}: {moved(metric, *calibration.values(metric))}"
+
+
+def _meanwhile(comparison: Comparison) -> str | None:
+    if not (stratum := most_moved_stratum(comparison)):
+        return None
+    verb = "grew" if stratum.after > stratum.before else "shrank"
+    return (
+        f"Meanwhile {stratum.column} = {stratum.name} {verb} from {stratum.before:.0%} to {stratum.after:.0%} of cases"
+    )

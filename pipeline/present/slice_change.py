@@ -4,17 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...schemas.metrics import METRICS, RATES, WATCHED
+from ...schemas.metrics import METRICS, POSITIVES, RATES, WATCHED
 from ...schemas.names import Status
 from ..cube.comparison import Comparison, Stratified
 from ..cube.cube import Cube
 from ..cube.slices import Slice
 from ..cube.timeline import Span
 from ..stats import rates
-from ..stats.arrays import Array
+from ..stats.arrays import Array, dot
 from ..stats.causes import VERDICTS
 from ..stats.chance import beyond_chance
 from ..stats.intervals import difference
+from ..stats.moves import details
 from ..stats.sample import CELLS, total
 from ..tables.drift import baseline_status
 from ..tables.rows import TableRows
@@ -115,14 +116,33 @@ def _both_statuses(table_rows: TableRows, outcomes: bool) -> Array:
 def changed_subgroups(cube: Cube, parent: int, span: Span) -> list[tuple[Slice, str, str]]:
     """A total's subgroups that can be shown and are not stable, each with its cause and detail."""
     slices = cube.slices
-    verdicts = Comparison(cube, [span.outcomes], slices.rows).finding.verdict.squeeze(1)
+    comparison = Comparison(cube, [span.outcomes], slices.rows)
+    verdicts = comparison.finding.verdict
+    words, index = details(verdicts, comparison.moves)
     is_shown = _both_statuses(TableRows(cube, [span]), outcomes=True) == Status.ok
     changed = []
     for row in np.flatnonzero(is_shown & (slices.parent == parent) & ~slices.is_total):
-        cause, detail = VERDICTS[verdicts[row]]
+        cause, _ = VERDICTS[verdicts[row, 0]]
         if cause != "stable":
-            changed.append((slices[row], cause, detail))
+            changed.append((slices[row], cause, words[index[row, 0]]))
     return changed
+
+
+def prevalence_change(comparison: Comparison) -> tuple[float, float] | None:
+    """For one slice and window: the change in prevalence, and the change had each score kept its risk.
+
+    Neither is given unless the scores or the risks moved it beyond chance, and outcomes are seen at every score.
+    """
+    (window,) = comparison.windows
+    if any(comparison.cube.unseen_by_period[position] for position in (*comparison.against, *window)):
+        return None
+    lens = comparison.risk_lens
+    if not any((part.lower * part.upper).item() > 0 for part in lens.split("prevalence").values()):
+        return None
+    before, after = (rates.rate_of("prevalence", side.confusion).item() for side in (comparison.base, comparison.now))
+    (_, shares_now), (outcomes_before, _) = lens.shares, lens.within
+    predicted = dot(shares_now, total(outcomes_before, POSITIVES)).item()
+    return after - before, predicted - before
 
 
 class MovedStratum(NamedTuple):

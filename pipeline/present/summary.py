@@ -40,8 +40,10 @@ class Summary:
     def alert_line(self, alert: dict[str, Any]) -> str:
         opened = self.calendar.name(alert["opened_period"])
         resolved = alert["resolved_period"]
-        when = f"{opened} to {self.calendar.name(resolved)}" if resolved else f"since {opened}"
-        facts = [alert["severity"], alert["kind"], when, f"id {alert['alert_id']}"]
+        facts = [alert["severity"], alert["kind"], f"opened in {opened}"]
+        if resolved:
+            facts.append(f"resolved in {self.calendar.name(resolved)}")
+        facts.append(f"id {alert['alert_id']}")
         if alert["version"] != ALL:
             facts.append(f"version {alert['version']}")
         if alert["state"] == "acknowledged":

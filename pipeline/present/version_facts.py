@@ -8,7 +8,7 @@ from ...schemas.names import ALL, SPAN_LENGTHS
 from ..alert.kinds.standing_gap import CLEARLY_LOWER_AUC
 from ..cube.slices import Slice
 
-SHOWN_METRICS = ("prevalence", "selection_rate", "tpr", "fpr", "ppv", "auc")
+SHOWN_METRICS = ("prevalence", "selection_rate", "tpr", "fpr", "ppv", "auc", "observed_expected")
 # Round figures, set by no study. A rate is poorly known with an interval wider than the first, and a span will
 # do with at most the second share of its rates poorly known.
 _WIDE_INTERVAL = 0.25
@@ -45,6 +45,7 @@ class VersionFacts:
         # The rows of `metrics` and `gaps` for that period and span.
         self.rates = self._metrics.filter(span=self.span, period=self.period)
         self.tpr_gaps = self._gaps.filter(span=self.span, period=self.period, metric="tpr")
+        self._drift = tables["drift"].filter(own, span=self.span, period=self.period)
 
     def _shortest_good_span(self) -> str:
         """The shortest in which most slices' TPR and FPR are well known, or else the longest."""
@@ -55,6 +56,13 @@ class VersionFacts:
         spans = [span for span in SPAN_LENGTHS if span in poor_share]
         good = [span for span in spans if poor_share[span] <= _MOST_POORLY_KNOWN]
         return good[0] if good else spans[-1]
+
+    def not_cleared(self) -> tuple[list[Slice], list[Slice]]:
+        """Of the subgroups whose model part could be 0: those whose scores have moved, and those with a lower AUC."""
+        near_zero = slices_in(self.tpr_gaps.filter(pl.col("from_model_lower") * pl.col("from_model_upper") <= 0))
+        scores_moved = slices_in(self._drift.filter(pl.col("score_drift") != "stable"))
+        lower_auc = slices_in(self._gaps.filter(pl.col("upper") < 0, span=self.span, period=self.period, metric="auc"))
+        return [one for one in near_zero if one in scores_moved], [one for one in near_zero if one in lower_auc]
 
     def explained_gaps(self, metric: str, worse: int) -> pl.DataFrame:
         """The baseline's clear gaps in a rate that are mostly from the risk profile, and have no alert.

@@ -15,7 +15,7 @@ from .passage import NOTHING, Passage, first_few, shown, signed
 from .version_facts import SHOWN_METRICS, VersionFacts, slice_of, slices_in
 
 # Where a metric's label is too long for a column.
-_SHORT_LABELS = {"prevalence": "Prev.", "selection_rate": "Flagged"}
+_SHORT_LABELS = {"prevalence": "Prev.", "selection_rate": "Flagged", "observed_expected": "O/E"}
 # So that the summary stays about a screen long.
 _MOST_ROWS = 40
 _MOST_STANDING = 3
@@ -52,10 +52,13 @@ def _rates(facts: VersionFacts, calendar: Calendar) -> Passage:
     for row in facts.rates.select("attribute", "subgroup", "metric", "value", "denominator").iter_rows(named=True):
         figures[slice_of(row)][row["metric"]] = row
 
+    applicable = set(facts.rates.filter(pl.col("status") != "not_applicable")["metric"])
+    metrics = [name for name in SHOWN_METRICS if name in applicable or not METRICS[name].requires]
+
     table = []
     for one in list(figures)[:_MOST_ROWS]:
         cases = figures[one]["selection_rate"]["denominator"]
-        values = [shown(name, figures[one][name]["value"]) for name in SHOWN_METRICS]
+        values = [shown(name, figures[one][name]["value"]) for name in metrics]
         gap = ["ref.", ""] if one in references else _gap_cells(gaps.get(one))
         table.append([str(one), f"{cases:,}" if cases else NOTHING, *values, *gap])
 
@@ -63,15 +66,28 @@ def _rates(facts: VersionFacts, calendar: Calendar) -> Passage:
     if facts.version != ALL:
         title += f", version {facts.version}"
     lines = []
+    if "observed_expected" in metrics:
+        lines.append("O/E is the positives observed over those that the scores predict: 1 is calibrated.")
     if gaps:
         lines.append(
             "The TPR gap is in points from the reference. Its model part is "
             "what remains at equal risk. * Beyond chance (95%)."
         )
+    lines += _no_acquittals(facts)
     if len(figures) > _MOST_ROWS:
         lines.append(f"The first {_MOST_ROWS} slices are shown; the tables have all.")
-    labels = [_SHORT_LABELS.get(name, METRICS[name].label) for name in SHOWN_METRICS]
+    labels = [_SHORT_LABELS.get(name, METRICS[name].label) for name in metrics]
     return Passage(title, lines, ["", "Cases", *labels, "TPR gap", "Model part"], table)
+
+
+def _no_acquittals(facts: VersionFacts) -> list[str]:
+    """The split knows risk only through the score, so a score that has lost information passes it."""
+    reasons = ("whose scores have moved from the baseline", "whose AUC is lower than the reference's")
+    return [
+        f"A small model part does not clear the model for {first_few([str(one) for one in slices])}, {reason}."
+        for slices, reason in zip(facts.not_cleared(), reasons, strict=True)
+        if slices
+    ]
 
 
 def _gap_cells(gap: Row | None) -> list[str]:

@@ -62,6 +62,7 @@ class Finding:
     verdict: Array
     # Of no change in the table.
     p_value: Array
+    factors: Factors
 
 
 def has_moved(components: Components, significance: float = SIGNIFICANCE) -> Array:
@@ -82,7 +83,7 @@ def find_cause(base: Sample, now: Sample, z: Array) -> Finding:
         (_may_be_lost_input(base, now, z, factors), _NUMBER[LOST_INPUT]),
     ]
     applies, verdicts = zip(*rules, strict=True)
-    return Finding(np.select(applies, verdicts, _best_story(factors, change.chi_square)), p_value)
+    return Finding(np.select(applies, verdicts, _best_story(factors, change.chi_square)), p_value, factors)
 
 
 def _is_sizeable(change: Components) -> Array:

@@ -16,6 +16,7 @@ from ..stats.causes import VERDICTS
 from ..stats.effects import psi, wasserstein
 from ..stats.estimates import SCORE_DRIFTS
 from ..stats.intervals import Figure
+from ..stats.moves import details
 from ..stats.sample import CELLS, total
 from .blocks import Block, Words
 from .rows import TableRows, first_of, where
@@ -118,7 +119,7 @@ class _Explanation:
         }
         facts |= {
             "cause": words([cause for cause, _ in VERDICTS], comparison.finding.verdict, True),
-            "detail": words([detail for _, detail in VERDICTS], comparison.finding.verdict, True),
+            "detail": words(*details(comparison.finding.verdict, comparison.moves), True),
             "score_drift": words(list(SCORE_DRIFTS), drift, False),
             "observed_only": table.observed_only,
         }

@@ -13,7 +13,7 @@ function drawSplit() {
     takeaway = (sure(own)
       ? `Of ${gap}, ${showChange(metric, own.from_model)} come from treating equal risks differently, and the rest from the scores' risk profile.`
       : `Unequal treatment of equal risks is not shown: its part in ${gap} could be anything from ${showChange(metric, part.lower)} to ${showChange(metric, part.upper)}.`) +
-      ` AUC is ${auc.get(own.subgroup)}, against ${auc.get(view.reference)}. Pale striped bars could be chance.`;
+      ` AUC is ${auc.get(own.subgroup)}, against ${auc.get(view.reference)}.${sure(own) ? "" : noAcquittal(own.subgroup)} Pale striped bars could be chance.`;
   }
   const opacity = rows.map((row) => (sure(row) ? 1 : 0.3));
   const y = rows.map((row) => `${plain(row.subgroup)} (AUC ${auc.get(row.subgroup)})`), bar = { type: "bar", orientation: "h", y };
@@ -25,6 +25,15 @@ function drawSplit() {
   ];
   const layout = { barmode: "relative", height: 110 + 36 * rows.length, xaxis: percentAxis(metric), yaxis: { type: "category", autorange: "reversed" } };
   return chart("split", takeaway, rows.length ? traces : [], layout, `The gap in ${label(metric)}, ${when()}`);
+}
+
+// The split knows risk only through the score, so a score that has lost information passes it.
+function noAcquittal(subgroup) {
+  const key = { attribute: view.attribute, subgroup, span: view.span, period: view.period };
+  const [drift] = select("drift", key), [auc] = select("gaps", { ...key, metric: "auc" }), reasons = [];
+  if (drift?.score_drift && drift.score_drift !== "stable") reasons.push("its scores have moved from the baseline");
+  if (auc?.upper < 0) reasons.push("its AUC is lower");
+  return reasons.length ? ` That does not clear the model: ${reasons.join(", and ")}.` : "";
 }
 
 // Curves are published for the spans that end at the latest final period.

@@ -1,0 +1,71 @@
+"""The figures behind the message of a `fairness` or `population` alert. Nothing here is worded."""
+
+import numpy as np
+
+from ...schemas.metrics import METRICS, WATCHED
+from ..cube.measures import Measures
+from ..cube.timeline import Window
+from .detect import Detector
+from .watch import movement_from
+
+# A message gives at most two figures. Readers want these most, and the second is one of them or a serious harm.
+_HEADLINE = ("tpr", "selection_rate", "prevalence", "fpr")
+# The order in which the first is chosen. A watched metric that is not named here comes after those that are.
+_PREFERRED = (*_HEADLINE, "risk_at_threshold", "ppv", "auc")
+_TELLING = [name for name in dict.fromkeys((*_PREFERRED, *WATCHED)) if name in WATCHED]
+
+
+class ChangeFigures:
+    """One slice and its reference in a window, and in the periods `against` or else the baseline."""
+
+    def __init__(self, detector: Detector, row: int, window: Window, against: Window, final: bool) -> None:
+        self.cube = cube = detector.cube
+        self._row = row
+        self._windows = [against or cube.timeline.baseline, window]
+        self._cut = detector.cut
+        if against:
+            movement = movement_from(detector.levels.of([against], final), detector.levels.of([window], final))
+        else:
+            movement = detector.movement([window], final)
+        # By metric, then [slice, before or after].
+        pairs = np.concatenate([movement.base.value, movement.now.value], axis=1)
+        self._watched = dict(zip(WATCHED, np.moveaxis(pairs, -1, 0), strict=True))
+        tolerances_moved = np.nan_to_num(np.abs(movement.now.value - movement.base.value) / detector.tolerance)
+        self._size = dict(zip(WATCHED, tolerances_moved[row, 0], strict=True))
+        self._is_clear = dict(zip(WATCHED, movement.is_clear[row, 0], strict=True))
+        self._withheld = {outcomes: cube.gate.withholds(self._windows, outcomes).any(1) for outcomes in (False, True)}
+
+    def values(self, metric: str, row: int) -> tuple[float, float]:
+        """Before and after, as the tables would give them: AUC is tested on coarser bins than it is told on."""
+        if metric in WATCHED and metric != "auc":
+            before, after = self._watched[metric][row]
+        else:
+            before, after = (
+                Measures(self.cube, self._windows, np.array([row]), self._cut).figure(METRICS[metric]).value[0]
+            )
+        return float(before), float(after)
+
+    def is_withheld(self, metric: str, row: int) -> bool:
+        return bool(self._withheld[METRICS[metric].outcomes][row])
+
+    def is_shown(self, metric: str, row: int) -> bool:
+        pair = self._watched[metric][row] if metric in WATCHED else self.values(metric, row)
+        return bool(np.isfinite(pair).all()) and not self.is_withheld(metric, row)
+
+    def clear_changes(self) -> dict[str, tuple[float, float]]:
+        """The slice's watched figures that moved beyond chance, shown or not."""
+        return {name: tuple(self._watched[name][self._row]) for name in WATCHED if self._is_clear[name]}
+
+    def to_tell(self, signalled: list[str], harms: list[str]) -> list[str]:
+        """One of the metrics that showed the incident; then a serious harm, or the headline that moved furthest."""
+        size = {name: self._size[name] for name in _TELLING if self.is_shown(name, self._row)}
+        harms = [name for name in harms if self.is_shown(name, self._row)]
+        candidates = [name for name in size if name in signalled]
+        if not candidates:
+            return harms[:1]
+        first = next((name for name in candidates if size[name] >= 1), candidates[0])
+        if harms and first not in harms:
+            return [first, harms[0]]
+        others = [name for name in size if name in _HEADLINE and name != first]
+        others = [name for name in others if size[name] >= 1 and self._is_clear[name]]
+        return [first, max(others, key=size.__getitem__)] if others else [first]

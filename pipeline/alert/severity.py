@@ -1,0 +1,34 @@
+"""How urgent a change is, from the size and direction of its harm."""
+
+from collections.abc import Mapping
+
+# By `model.flag_is`: each rate in which a change can harm the cases, and the direction that does.
+_HARMS = {
+    "benefit": (("selection_rate", -1), ("tpr", -1)),
+    "adverse": (("selection_rate", 1), ("fpr", 1)),
+    None: (("selection_rate", 1), ("selection_rate", -1), ("tpr", -1), ("fpr", 1)),
+}
+# Round figures, which the docs state. A harm is serious where the harmed share is so many times what it was, or
+# the spared share was so many times what it is; and where observed/expected is so many times further from 1.
+_SERIOUS_GROWTH = 1.5
+_SERIOUSLY_FURTHER_OFF = 2
+
+
+def serious_harms(rates: Mapping[str, tuple[float, float]], further_off: float, flag_is: str | None) -> list[str]:
+    """The metrics that show a serious harm. `rates` has those that moved beyond chance, each before and after."""
+    serious = []
+    for metric, direction in _HARMS[flag_is]:
+        if metric in rates:
+            before, after = (rate if direction > 0 else 1 - rate for rate in rates[metric])
+            if after >= _SERIOUS_GROWTH * before or 1 - before >= _SERIOUS_GROWTH * (1 - after):
+                serious.append(metric)
+    if further_off >= _SERIOUSLY_FURTHER_OFF:
+        serious.append("observed_expected")
+    return serious
+
+
+def severity_of(harms: list[str], improved: bool) -> str:
+    """A recalibration moves the rates too, and is meant to."""
+    if improved:
+        return "info"
+    return "critical" if harms else "warning"
