@@ -29,7 +29,7 @@ class ChangeFigures:
             movement = detector.movement([window], final)
         # By metric, then [slice, before or after].
         pairs = np.concatenate([movement.base.value, movement.now.value], axis=1)
-        self._watched = dict(zip(WATCHED, np.moveaxis(pairs, -1, 0), strict=True))
+        self._watched = {name: pairs[..., number] for number, name in enumerate(WATCHED)}
         tolerances_moved = np.nan_to_num(np.abs(movement.now.value - movement.base.value) / detector.tolerance)
         self._size = dict(zip(WATCHED, tolerances_moved[row, 0], strict=True))
         self._is_clear = dict(zip(WATCHED, movement.is_clear[row, 0], strict=True))
@@ -40,9 +40,8 @@ class ChangeFigures:
         if metric in WATCHED and metric != "auc":
             before, after = self._watched[metric][row]
         else:
-            before, after = (
-                Measures(self.cube, self._windows, np.array([row]), self._cut).figure(METRICS[metric]).value[0]
-            )
+            measures = Measures(self.cube, self._windows, np.array([row]), self._cut)
+            before, after = measures.figure(METRICS[metric]).value.ravel()
         return float(before), float(after)
 
     def is_withheld(self, metric: str, row: int) -> bool:

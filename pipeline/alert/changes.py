@@ -34,7 +34,7 @@ def change_alert(kind: str, replay: Replay, incident: Incident) -> Alert:
         topic="change",
         attribute=cube.slices[row].attribute,
         subgroup=cube.slices[row].subgroup,
-        severity=severity_of(harms, account.improved),
+        severity=severity_of(harms, account.improved, account.recalibrated),
         cause=account.cause,
         message=f"{_opening(cube, row, window, against)} {_what_moved(incident, figures, harms)} {account.sentence}",
         echoes=_echoes(cube, incident),

@@ -27,8 +27,8 @@ def serious_harms(rates: Mapping[str, tuple[float, float]], further_off: float, 
     return serious
 
 
-def severity_of(harms: list[str], improved: bool) -> str:
-    """A recalibration moves the rates too, and is meant to."""
-    if improved:
-        return "info"
-    return "critical" if harms else "warning"
+def severity_of(harms: list[str], improved: bool, recalibrated: bool) -> str:
+    """A recalibration moves the rates too, and is meant to. No other improvement outweighs a serious harm."""
+    if harms and not recalibrated:
+        return "critical"
+    return "info" if improved else "warning"

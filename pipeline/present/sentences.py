@@ -12,7 +12,6 @@ from ..cube.cube import Cube
 from ..cube.timeline import Timeline, Window
 from ..stats.causes import VERDICTS
 from ..stats.estimates import SCORE_DRIFTS
-from ..stats.moves import FACTORS
 from .passage import joined, signed
 from .slice_change import most_moved_stratum, prevalence_change
 from .stories import naming, open_story, story
@@ -38,7 +37,9 @@ class Account:
     cause: str | None = None
     detail: str | None = None
     calibration: CalibrationChange | None = None
+    # Whether calibration improved, and whether a move in the scores alone did that.
     improved: bool = False
+    recalibrated: bool = False
 
 
 def capital(text: str) -> str:
@@ -90,16 +91,18 @@ def account_for(
     calibration = CalibrationChange(cube, row, comparison.against, window)
     withheld = comparison.withholds(outcomes=True).item()
     mended = calibration.mended if cause in _CAN_MEND else None
-    if mended:
-        told = _improvement(calibration, mended, comparison, withheld)
-    elif withheld:
-        told = naming(cause)
-    else:
-        told = open_story(comparison.moves) if is_left_open else story(cause, detail, comparison.moves)
+    moves = comparison.moves
+    by_scores_alone = moves.has_moved("scores") and (detail == "scores_moved" or not moves.has_moved("prevalence"))
+    recalibrated = bool(mended) and by_scores_alone
+
+    in_full = open_story(moves) if is_left_open else story(cause, detail, moves)
+    told = naming(cause) if withheld else in_full
     if cube.unseen:
         told += ", among the cases whose outcome is seen"
     sizes = None if withheld or cause == "stable" else _sizes(comparison)
-    return Account(_text([sizes, told, _meanwhile(comparison)]), cause, detail, calibration, bool(mended))
+    improvement = mended and _improvement(calibration, mended, recalibrated, withheld)
+    sentences = [improvement] if recalibrated else [sizes, told, improvement]
+    return Account(_text([*sentences, _meanwhile(comparison)]), cause, detail, calibration, bool(mended), recalibrated)
 
 
 def _text(sentences: list[str | None]) -> str:
@@ -127,12 +130,9 @@ def _sizes(comparison: Comparison) -> str | None:
     )
 
 
-def _improvement(calibration: CalibrationChange, metric: str, comparison: Comparison, withheld: bool) -> str:
-    if withheld:
-        return "This is an improvement in calibration"
-    scores_moved = comparison.moves.matters.item(FACTORS.index("scores"))
-    kind = ", as from a successful recalibration" if scores_moved else " in calibration"
-    return f"This is an improvement{kind}: {moved(metric, *calibration.values(metric))}"
+def _improvement(calibration: CalibrationChange, metric: str, recalibrated: bool, withheld: bool) -> str:
+    told = f"This is an improvement{', as from a successful recalibration' if recalibrated else ' in calibration'}"
+    return told if withheld else f"{told}: {moved(metric, *calibration.values(metric))}"
 
 
 def _meanwhile(comparison: Comparison) -> str | None:

@@ -92,4 +92,7 @@ class VersionFacts:
         """TPR, or the selection rate where that has no baseline, and its rows of `detectable` for three periods."""
         has_tpr = self._detectable.filter(metric="tpr")["baseline"].is_not_null().any()
         metric = "tpr" if has_tpr else "selection_rate"
-        return metric, self._detectable.filter(metric=metric, span="last_3", status="ok")
+        falls = self._detectable.filter(metric=metric, span="last_3", status="ok")
+        # A rate cannot fall by more than it is.
+        possible = pl.when(pl.col("smallest_fall") <= pl.col("baseline")).then("smallest_fall")
+        return metric, falls.with_columns(possible)

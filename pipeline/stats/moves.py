@@ -15,6 +15,8 @@ _WAYS = ("up", "down", "reshaped")
 _UP, _DOWN, _RESHAPED = range(len(_WAYS))
 # So that a sentence can name them all.
 _MOST_PARTS = 3
+# From this p-value up, a factor shows no change. Between it and SIGNIFICANCE, nothing is said either way.
+_NO_SIGN = 0.05
 
 
 class Move(NamedTuple):
@@ -37,9 +39,17 @@ class Moves:
     # Indexes MOVES.
     move: Array
     chi_square: Array
-    beyond_chance: Array
+    p_value: Array
     # Beyond chance, and by enough to matter.
     matters: Array
+
+    def has_moved(self, factor: str) -> bool:
+        """For one slice and window: beyond chance, however slightly."""
+        return self.p_value.item(FACTORS.index(factor)) < SIGNIFICANCE
+
+    def shows_no_change(self, factor: str) -> bool:
+        """For one slice and window."""
+        return self.p_value.item(FACTORS.index(factor)) >= _NO_SIGN
 
     @property
     def main(self) -> Array:
@@ -56,7 +66,7 @@ def moves_of(factors: Factors, sign: int) -> Moves:
         level = change.z[..., 0] * (sign if name in _OF_SCORES else 1)
         way = np.select([np.abs(change.z).argmax(-1) > 0, level > 0], [_RESHAPED, _UP], _DOWN)
         move = number * len(_WAYS) + way
-        by_factor.append((move, change.chi_square, change.p_value < SIGNIFICANCE, has_moved(change)))
+        by_factor.append((move, change.chi_square, change.p_value, has_moved(change)))
     return Moves(*(np.stack(arrays, -1) for arrays in zip(*by_factor, strict=True)))
 
 

@@ -154,3 +154,14 @@ def test_a_changed_threshold_and_unseen_outcomes_are_named(browser, project):
     assert "The threshold changed in between." in text
     assert "The change in selection rate" in text
     assert "never seen" in text and "Too few scores" not in text
+
+
+def test_a_small_model_part_is_no_acquittal_where_an_input_is_lost(browser, project):
+    world = World(10_000, 8, groups=SEX, changes=[Change("lost_input", 7, where={"sex": "F"})])
+    project.write(world.frame()).configure(world, 6).run(as_of=month(8))
+    with opened(browser, project) as page:
+        assert "O/E" in page.inner_text(".rates")
+        said = page.inner_text("#split-takeaway")
+        assert "does not clear the model: its scores have moved from the baseline, and its AUC is lower." in said
+        choose(page, period=month(6))
+        assert "does not clear" not in page.inner_text("#split-takeaway")

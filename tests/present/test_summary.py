@@ -27,6 +27,7 @@ def test_the_rates_are_those_of_the_latest_final_periods_rows():
     table = {row[0]: dict(zip(version.rates.header, row, strict=True)) for row in version.rates.rows}
     assert version.rates.title == "Rates for July 2023"
     assert (table["sex = F"]["Cases"], table["sex = F"]["TPR"]) == (f"{women.height:,}", f"{tpr:.1%}")
+    assert table["sex = F"]["O/E"] == f"{women['died'].sum() / women['risk'].sum():.3f}"
     assert table["sex = F"]["TPR gap"].endswith("*") and table["sex = M"]["TPR gap"] == "ref."
     assert version.unassessed[0].startswith("Outcomes are pending for August 2023")
 
@@ -42,12 +43,24 @@ def test_open_and_resolved_alerts_are_listed_apart():
     changes = [Change("scores_moved", 6, 8, {"race": "Black"}), Change("scores_moved", 12, where={"sex": "F"})]
     opening, resolved, *_ = summary_of(World(10_000, 13, changes=changes)).passages()
     assert opening.title == "simulated: 1 open alert"
-    assert "fairness, since January 2024" in opening.lines[1]
-    assert resolved.title == "Resolved" and "fairness, July 2023 to " in resolved.lines[0]
+    assert "fairness, opened in January 2024" in opening.lines[1]
+    assert resolved.title == "Resolved" and "fairness, opened in July 2023, resolved in " in resolved.lines[0]
 
 
 def test_rows_set_aside_are_listed_by_rule_without_their_total():
     assert set_aside_lines({"invalid_rows": 0}) == []
     assert set_aside_lines({"invalid_rows": 1200, "score_missing": 1200}) == [
         "Rows left out or noted: 1,200 score_missing."
+    ]
+
+
+def test_a_small_model_part_is_no_acquittal_for_a_subgroup_that_lost_an_input():
+    def warnings(*changes):
+        (version,) = summary_of(World(10_000, 8, groups=SEX, changes=changes)).versions
+        return [line for line in version.rates.lines if "does not clear" in line]
+
+    assert warnings() == []
+    assert warnings(Change("lost_input", 7, where={"sex": "F"})) == [
+        "A small model part does not clear the model for sex = F, whose scores have moved from the baseline.",
+        "A small model part does not clear the model for sex = F, whose AUC is lower than the reference's.",
     ]

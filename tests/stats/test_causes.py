@@ -10,7 +10,7 @@ from fairdrift.pipeline.stats.causes import LOST_INPUT, VERDICTS, find_cause
 
 from benchmarks.studies.causes import SCENARIOS, SINGLE, causes
 
-from ..support import command, month, one
+from ..support import command, month, one, simulated
 from .support import STORIES, WHEN, WORLD, Z, bell, classes, sample, tables
 
 NEGATIVES, POSITIVES = classes(bell(10_000))
@@ -59,6 +59,12 @@ def test_each_story_is_told_apart():
     )
 
 
+def test_the_detail_of_a_mixed_change_names_what_moved_the_clearest_first():
+    changes = [Change("risk_profile", 3, size=-1), Change("outcomes_moved", 3, size=0.4)]
+    found = one(simulated(replace(WORLD, periods=4, changes=changes), 3)["drift"], period=month(3))
+    assert (found["cause"], found["detail"]) == ("mixed", "several: scores_down, negatives_down, positives_down")
+
+
 def test_causes_are_right_with_evidence_and_seldom_wrong_without():
     def results(cases):
         return [causes(cases, 0.2, "skewed", 1.1, 1, seed) for seed in range(20)]
@@ -72,7 +78,7 @@ def test_explain_and_the_alert_say_the_same_thing(project):
     world = replace(WORLD, cases=8000, periods=4, changes=[Change("negatives", 3)])
     alerts = project.write(world.frame()).configure(columns={"case_mix": ["site"]}).run(as_of=month(4))["alerts"]
     sentence = (
-        "the negatives' scores moved and the positives' did not. "
+        "a different sort of negative, with no clear change in the positives' scores. "
         "Meanwhile site = screening grew from 0% to 33% of cases."
     )
     said = command("explain", project.config, "--metric", "fpr").out
