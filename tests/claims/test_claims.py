@@ -1,0 +1,117 @@
+"""Every number and every "did not move" that fairdrift says of the real data sets, against their rows."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from fairdrift.pipeline.alert.changes import change_alert
+from fairdrift.pipeline.alert.coverage import OutcomeCoverage
+from fairdrift.pipeline.alert.replay import Replay
+from fairdrift.pipeline.present.narrative import explain
+from fairdrift.pipeline.present.summary import summarise
+from fairdrift.pipeline.stats.arrays import allow_nan
+from fairdrift.schemas.metrics import WATCHED
+
+from . import checks
+from .histories import SOURCES, history
+from .reader import Reader, agrees
+
+# The alerts whose messages have checks.
+CHECKED = pl.col("kind").is_in(["fairness", "population"]) | (pl.col("topic") == "outcome_coverage")
+EXPLAINED_SLICES = 80
+# The summary's columns, by the oracle's names for them.
+COLUMNS = {"Prev.": "prevalence", "Flagged": "selection rate", "O/E": "observed/expected"}
+COLUMNS |= {name: name for name in ("TPR", "FPR", "PPV", "AUC")}
+
+every_history = pytest.mark.parametrize("name", SOURCES)
+
+
+@every_history
+def test_the_alerts_are_true(name):
+    for message in history(name).tables["alerts"].filter(CHECKED)["message"]:
+        Reader(history(name)).read(message)
+
+
+@every_history
+def test_the_summary_is_true(name):
+    found = history(name)
+    reader = Reader(found)
+    summary = summarise(found.tables, found.cube.settings.name)
+    for passage in summary.passages():
+        for line in (passage.title, *passage.lines):
+            # An alert's message is read on its own.
+            reader.read(line.partition("] ")[0] + "]" if line.startswith("[") else line)
+        for who, *cells in passage.rows:
+            row = {column: cell.strip("* ") for column, cell in zip(passage.header[1:], cells, strict=True)}
+            row = {column: cell for column, cell in row.items() if cell not in ("", "-", "ref.")}
+            cases = found.oracle.cases(who, reader.when)
+            for column in row.keys() & COLUMNS:
+                agrees(row[column], *cases.figure(COLUMNS[column]))
+            if "Cases" in row:
+                agrees(row["Cases"], cases.score.size)
+            if "TPR gap" in row:
+                gap, _ = checks.gap(reader, "TPR", who, checks.reference_of(reader, who), reader.when)
+                agrees(row["TPR gap"], gap, points=True)
+    assert reader.used["rates_title"] == 1
+    assert ("O/E" in summary.versions[0].rates.header) == found.oracle.is_probability
+
+
+@every_history
+def test_explain_is_true(name):
+    found = history(name)
+    reader, cube = Reader(found), found.cube
+    spans = [span for span in cube.timeline.compared_spans if span.span != "all" and span.scores]
+    rng = np.random.default_rng(0)
+    for _ in range(EXPLAINED_SLICES):
+        row, span = int(rng.integers(len(cube.slices))), spans[rng.integers(len(spans))]
+        with allow_nan():
+            opening, *others = explain(cube, row, span, rng.choice([None, None, "fpr", "auc"]))
+        reader.read(opening.title)
+        for passage in (opening, *others):
+            for line in passage.lines:
+                reader.read(line)
+            if passage.header[1:3] == ["Baseline", "Now"]:
+                for metric, before, after, *_ in passage.rows:
+                    for text, side in zip((before, after), reader.sides(), strict=True):
+                        agrees(text, *side.figure(metric))
+    assert reader.used["figure_moved"] > 0
+
+
+@allow_nan()
+def test_the_surveys_lost_input_is_critical_against_the_years_before_it():
+    found = history("gss")
+    cube = found.cube
+    replay = Replay(cube, OutcomeCoverage(cube).trusted)
+    *_, earlier, previous, last = cube.timeline.window(cube.timeline.after)
+    second = replace(
+        replay.incidents[0],
+        row=cube.slices.whole,
+        first=last,
+        last=last,
+        metrics={WATCHED.index("selection_rate")},
+        against=(earlier, previous),
+    )
+    alert = change_alert("population", replay, second)
+    Reader(found).read(alert.message)
+    assert alert.severity == "critical"
+    assert alert.message.startswith("For everyone in 2024, against 2021 to 2022, selection rate rose from")
+
+
+@pytest.mark.parametrize(
+    ("sentence", "complaint"),
+    [
+        ("Prevalence rose from 5.9% to 52.8%.", "False"),
+        ("Prevalence fell from 5.9% to 52.7%.", "False"),
+        ("The cause is calibration, with no clear change in the scores.", "False"),
+        ("The risk at each score fell.", "False"),
+        ("Outcomes moved and scores did not.", "No check"),
+        ("That is 12 more.", "No check"),
+    ],
+)
+def test_a_false_or_unknown_claim_fails(sentence, complaint):
+    reader = Reader(history("bank"))
+    reader.read("For everyone in July 2010 to September 2010, against the baseline's average, ")
+    reader.read("Prevalence rose from 5.9% to 52.7%.")
+    with pytest.raises(AssertionError, match=complaint):
+        reader.read(sentence)
