@@ -33,7 +33,7 @@ class ChangeFigures:
         tolerances_moved = np.nan_to_num(np.abs(movement.now.value - movement.base.value) / detector.tolerance)
         self._size = dict(zip(WATCHED, tolerances_moved[row, 0], strict=True))
         self._is_clear = dict(zip(WATCHED, movement.is_clear[row, 0], strict=True))
-        self._withheld = {outcomes: cube.gate.withholds(self._windows, outcomes).any(1) for outcomes in (False, True)}
+        self._withheld = {outcomes: cube.gate.withholds(self._windows, outcomes) for outcomes in (False, True)}
 
     def values(self, metric: str, row: int) -> tuple[float, float]:
         """Before and after, as the tables would give them: AUC is tested on coarser bins than it is told on."""
@@ -45,7 +45,7 @@ class ChangeFigures:
         return float(before), float(after)
 
     def is_withheld(self, metric: str, row: int) -> bool:
-        return bool(self._withheld[METRICS[metric].outcomes][row])
+        return bool(self._withheld[METRICS[metric].outcomes][row].any())
 
     def is_shown(self, metric: str, row: int) -> bool:
         pair = self._watched[metric][row] if metric in WATCHED else self.values(metric, row)

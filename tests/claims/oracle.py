@@ -110,6 +110,9 @@ def _risk_evidence(before, after):
     """Mantel and Haenszel's statistic and its trends, within runs of about equal scores."""
     x, y = np.concatenate([before.x, after.x]), np.concatenate([before.y, after.y])
     is_new = np.arange(x.size) >= before.x.size
+    # A score that only one side has says nothing of a change in its risk.
+    shared = (x >= max(before.x.min(), after.x.min())) & (x <= min(before.x.max(), after.x.max()))
+    x, y, is_new = x[shared], y[shared], is_new[shared]
     rank = stats.rankdata(x) / x.size
     run = np.unique((rank * 40).astype(int), return_inverse=True)[1]
     cases, new, positives, new_positives = (np.bincount(run, w) for w in (None, is_new, y, y & is_new))
