@@ -16,6 +16,8 @@ from .severity import serious_harms, severity_of
 
 # Enough to show a pattern, and still one line.
 _MOST_ECHOES = 12
+# Times of year are the same if the cosine between them is within this of the closest: about two days.
+_SAME_DAYS = 0.0006
 
 
 def change_alert(kind: str, replay: Replay, incident: Incident) -> Alert:
@@ -23,7 +25,11 @@ def change_alert(kind: str, replay: Replay, incident: Incident) -> Alert:
     timeline = cube.timeline
     row = incident.row
     periods, against, final = _periods(replay, incident)
-    window, account = _clearest_account(cube, row, periods, against, final)
+    if not against and (a_year_before := _same_season(replay, row, periods[-SPAN_LENGTHS["last_12"] :])):
+        window, against = periods[-SPAN_LENGTHS["last_12"] :], a_year_before
+        account = account_for(cube, row, window, final, against, alerted=True)
+    else:
+        window, account = _clearest_account(cube, row, periods, against, final)
     figures = ChangeFigures(replay.detector_for(window), row, window, against, final)
     further_off = account.calibration.further_off if account.calibration else 1
     harms = serious_harms(figures.clear_changes(), further_off, cube.settings.model.flag_is)
@@ -38,6 +44,8 @@ def change_alert(kind: str, replay: Replay, incident: Incident) -> Alert:
         cause=account.cause,
         message=f"{_opening(cube, row, window, against)} {_what_moved(incident, figures, harms)} {account.sentence}",
         echoes=_echoes(cube, incident),
+        # Scores and late outcomes can show two changes in one slice at once.
+        nth=[one for one in replay.incidents if (one.row, one.opened) == (row, incident.opened)].index(incident),
         opened_period=incident.opened,
         resolved_period=incident.resolved,
         evidence_from=timeline.starts[incident.first],
@@ -55,6 +63,16 @@ def _periods(replay: Replay, incident: Incident) -> tuple[Window, Window, bool]:
     if with_outcomes and (against or not incident.against):
         return with_outcomes, against, True
     return timeline.window(concerned), incident.against, False
+
+
+def _same_season(replay: Replay, row: int, window: Window) -> Window:
+    """For a slice with seasons, the baseline's periods at the same time of year, so that no season passes for harm."""
+    timeline, seasons = replay.timeline, replay.detector_for(window).seasons
+    if not seasons.has_wave[[row, replay.cube.slices.parent[row]]].any():
+        return ()
+    baseline = np.array(timeline.baseline)
+    closeness = seasons.waves[list(window)] @ seasons.waves[baseline].T
+    return tuple(baseline[np.isclose(closeness, closeness.max(1, keepdims=True), atol=_SAME_DAYS).any(0)].tolist())
 
 
 def _clearest_account(cube: Cube, row: int, periods: Window, against: Window, final: bool) -> tuple[Window, Account]:

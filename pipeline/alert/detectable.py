@@ -56,6 +56,10 @@ def detectable_table(detector: Detector, excess: Excess) -> Iterator[Block]:
     for place, name in enumerate(WATCHED):
         base = detector.base[..., place]
         status = _status(cube, METRICS[name], base, volume)
+        if UNITS[place] in ("percent", "fraction"):
+            # Half a case is added for the test, which must not make room for a change that the figure has not.
+            rise[..., place] = np.minimum(rise[..., place], 1 - base.value)
+            fall[..., place] = np.minimum(fall[..., place], base.value)
         figures = {"baseline": base.value, "smallest_rise": rise[..., place], "smallest_fall": fall[..., place]}
         yield table_rows.block(False, status, figures, {"metric": name, "periods_used": np.array(_LENGTHS)})
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 from datetime import date
 from typing import Any
 
@@ -38,9 +38,12 @@ class Alert:
     # Why it resolved, for the history and the receivers.
     resolution: str | None = None
 
-    def __post_init__(self) -> None:
+    # Among the alerts of one subject that open in one period.
+    nth: InitVar[int] = 0
+
+    def __post_init__(self, nth: int) -> None:
         if not self.alert_id:
-            identity = json.dumps([*self.subject, str(self.opened_period)])
+            identity = json.dumps([*self.subject, str(self.opened_period), *[nth] * (nth > 0)])
             self.alert_id = hashlib.sha256(identity.encode()).hexdigest()[:10]
 
     @property

@@ -95,7 +95,7 @@ def outcome_coverage(version: MonitoredVersion) -> Iterator[Alert]:
         for episode in _episodes(cube, lags[row], judged[row], outcomes=True):
             message = (
                 f"In {_latest_period(cube, episode)}, {_latest_coverage(version, row, episode)} of the cases with "
-                f"{cube.slices[row]} have an outcome, less than of the others, so their figures may not be comparable."
+                f"{cube.slices[row]} have an outcome. The others have more, so their figures may not be comparable."
             )
             yield _alert(cube, "outcome_coverage", row, episode, message)
 
@@ -118,7 +118,7 @@ def _latest_period(cube: Cube, episode: Episode) -> str:
 def _latest_coverage(version: MonitoredVersion, row: int, episode: Episode) -> str:
     position = version.cube.timeline.starts.index(episode.bad[-1])
     if version.cube.gate.withholds([(position,)], outcomes=True)[row].any():
-        return "fewer"
+        return "too few"
     return f"{np.nan_to_num(version.coverage.share[row, position]):.0%}"
 
 

@@ -26,7 +26,7 @@ _REFUSALS = {
     Status.no_data: "There is no data.",
     Status.withheld: (
         "The figures are withheld, here or in the baseline: they rest on few cases, or would give away some that do. "
-        "Try `--span last_12`."
+        "A longer `--span`, or another `--period`, may be shown."
     ),
     Status.no_baseline: "The baseline has no cases to compare with.",
 }

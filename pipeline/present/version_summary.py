@@ -139,7 +139,7 @@ def _caveats(facts: VersionFacts, calendar: Calendar) -> list[str]:
     """What the rates leave out."""
     lines = []
     if facts.waiting:
-        stretch = calendar.stretch(min(facts.waiting), max(facts.waiting))
+        stretch = calendar.listed(sorted(facts.waiting))
         lines.append(f"Outcomes are pending for {stretch}: only the scores are watched there.")
     if (facts.rates.filter(metric="auc", attribute=ALL)["upper"] < 0.5).any():
         lines.append(

@@ -15,7 +15,8 @@ WORLD = World(3000, 9, groups=SEX, changes=[Change("scores_moved", 3, 5, {"sex":
 
 
 def test_one_digest_tells_each_opening_worsening_and_resolution_once(project, port):
-    project.write(WORLD.frame()).configure(notify=HOOK, model={"outcome_horizon_days": 20})
+    # Fewer are flagged, which is no harm by itself, and outcomes then show that the calibration is far off.
+    project.write(WORLD.frame()).configure(notify=HOOK, model={"outcome_horizon_days": 20, "flag_is": "adverse"})
     with webhook(port) as received:
         for day in (month(4), month(4), "2023-05-25", month(5), month(9), month(9)):
             project.run(as_of=day)

@@ -183,7 +183,7 @@ def candidates(reader):
 
 
 @check(
-    r"^In <period>(?:, the last of <n> such periods from <period>)?, (?:<n>|fewer) of the cases (?:with <slice> )?"
+    r"^In <period>(?:, the last of <n> such periods from <period>)?, (?:<n>|too few) of the cases (?:with <slice> )?"
     r"have an outcome(?:, against <n> in the baseline)?"
 )
 def outcome_coverage(reader, period, count, first, share, who, usual):
@@ -231,7 +231,7 @@ def pending(reader, when):
     assert oracle.rows.filter(oracle.during(when)).equals(oracle.rows.filter(~oracle.is_final))
 
 
-@check(r"1 is calibrated|\* Beyond chance \(95%\)|--span last_12")
+@check(r"1 is calibrated|\* Beyond chance \(95%\)")
 def legend(reader):
     """Fixed words, which are about no data."""
 

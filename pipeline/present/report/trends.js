@@ -14,7 +14,7 @@ function timeLayout(rows, yaxis, marked = true) {
   const pending = distinct(rows.filter((row) => row.status === "pending"), "period").sort();
   if (pending.length) shade(pending[0], pending.at(-1), "pending", "#8a94a026", "right");
   const alerts = view.model.alerts.filter((alert) =>
-    alert.version === view.version.name && ["fairness", "population", "limit"].includes(alert.kind) && [ALL, view.attribute].includes(alert.attribute));
+    alert.version === view.version.name && ["fairness", "population", "miscalibrated", "limit"].includes(alert.kind) && [ALL, view.attribute].includes(alert.attribute));
   const mark = (x, text, color, xanchor) => {
     shapes.push({ type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line: { color, width: 1, dash: "dot" } });
     annotations.push({ x, xanchor, yref: "paper", y: 0, yanchor: "bottom", textangle: -90, text, showarrow: false, font: { size: 11, color } });
