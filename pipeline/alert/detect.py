@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -77,6 +77,8 @@ class Detector:
         self.log_odds_per_step = log_odds_per_step(cube)
         self.seasons = Seasons(timeline, self._panel(timeline.baseline), cube.slices.parent)
         self._cases = cube.periods.cases[cube.slices.whole]
+        # One step asks for the same few windows many times.
+        self.shared_in = lru_cache(3 * len(LENGTHS))(cube.shared)
         self._excess: dict[Window, Excess] = {}
 
         in_baseline = cube.periods.cases[:, list(timeline.baseline)].sum(1) > 0

@@ -125,7 +125,7 @@ class Evidence:
     @cached_property
     def shared(self) -> Array:
         """By [slice, other, window]: the share of the slice's cases that are also in the other."""
-        return np.stack([self.detector.cube.shared(window) for window in self.windows], axis=-1)
+        return np.stack([self.detector.shared_in(window) for window in self.windows], axis=-1)
 
     @cached_property
     def _beyond_sampling(self) -> Array:
@@ -135,7 +135,7 @@ class Evidence:
     def _beyond_shares(self) -> Array:
         """Each slice's change, less as much of it as the other attributes' shares can account for."""
         delta, detector = self.movement.delta, self.detector
-        before = np.stack([detector.cube.shared(window) for window in self.against], axis=-1)
+        before = np.stack([detector.shared_in(window) for window in self.against], axis=-1)
         echo = echo_of_shares(self.slices, detector.base, before, self.shared)
         return delta - _within(delta, (1 + ECHO_SLACK) * echo)
 

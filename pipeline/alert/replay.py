@@ -18,7 +18,7 @@ from .evidence import Evidence
 from .excess import Excess
 from .finding import Step, strongest
 from .incidents import Incident, in_force
-from .sequel import Sequel
+from .sequel import follow
 
 
 class Replay:
@@ -99,7 +99,7 @@ class Replay:
 
         current = in_force(incidents, step.position)
         for incident in current.values():
-            Sequel(incident, incidents, evidence, step, self.timeline.window(self._among(step)), now).follow()
+            follow(incident, incidents, evidence, step, self.timeline.window(self._among(step)), now)
         known = list(current | in_force(incidents, step.position))
         while found := strongest(evidence, known, step):
             known.append(found.row)

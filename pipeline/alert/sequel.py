@@ -4,8 +4,7 @@ The latest periods are set against the level that the incident knows, which is t
 there that ends where the slice came from is its recovery. A move elsewhere is a further incident.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 
@@ -21,6 +20,8 @@ from .incidents import Incident, in_force
 from .record import RECOVERY_PERIODS
 from .watch import IS_RATIO, NEEDS_OUTCOMES, PREVALENCE
 
+# An incident's level is that of its first so many periods.
+_KNOWN_PERIODS = 12
 # The lead metric has left its level beyond so many standard errors. The periods that open an alert overstate it.
 _LEFT_ERRORS = 3.5
 # It is back if it is within so many standard errors, and under this share of the known change.
@@ -49,88 +50,74 @@ class Offsets:
         return beyond_chance(self.value, self.variance, errors)
 
 
+def follow(
+    incident: Incident, incidents: list[Incident], evidence: Evidence, step: Step, periods: Window, now: date
+) -> None:
+    """`evidence` is against the baseline, and `periods` have what the step tests. Further incidents are added."""
+    row = incident.row
+    others = [other for other in in_force(incidents, step.position) if other != row]
+    since = (position for position in periods if incident.settled <= position <= step.position)
+    own = tuple(position for position in since if in_force(incidents, position).get(row) is incident)
+    if not incident.resolved and (lengths := [length for length in LENGTHS if length < len(own)]):
+        windows, known = [own[-length:] for length in lengths], [own[:-length][:_KNOWN_PERIODS] for length in lengths]
+        against_known = Evidence.of(evidence.detector, evidence.excess, windows, step.outcomes, known)
+        _Sequel(incident, incidents, others, evidence, replace(against_known, moved_totals=[row]), step, now).take()
+    is_level = len(own) <= _KNOWN_PERIODS and in_force(incidents, step.position).get(row) is incident
+    if is_level and not incident.against:
+        contrasts = evidence.contrasts(others)
+        if (shows := contrasts.signal[row] & step.metrics).any():
+            Finding(evidence, others, contrasts, row, shows).note_in(incident)
+            incident.first = min(incident.first, step.position)
+
+
 @dataclass(frozen=True)
-class Sequel:
+class _Sequel:
     incident: Incident
-    # All so far. Further ones are added.
     incidents: list[Incident]
-    # The step's windows against the baseline.
+    # The rows of the other incidents that are in force.
+    others: list[int]
+    # The latest periods against the baseline, and against the level that the incident knows.
     evidence: Evidence
+    since: Evidence
     step: Step
-    # The periods that have what the step tests.
-    periods: Window
     now: date
+    _offsets: dict[Window, Offsets] = field(default_factory=dict)
 
-    def follow(self) -> None:
-        incident, row = self.incident, self.incident.row
-        others = [other for other in in_force(self.incidents, self.step.position) if other != row]
-        contrasts = self.evidence.contrasts(others)
-        if not incident.against and (shows := self._own(contrasts.signal[row] & self.step.metrics)).any():
-            Finding(self.evidence, others, contrasts, row, shows).note_in(incident)
-            incident.first = min(incident.first, self.step.position)
-        if incident.resolved or self._since is None:
+    def take(self) -> None:
+        incident, position, movement = self.incident, self.step.position, self.since.movement
+        lead = incident.row, slice(None), incident.lead
+        # A slice that has not itself stirred has not recovered, whatever the rest have done.
+        has_stirred = beyond_chance(movement.delta[lead], movement.variance[lead], _BACK_ERRORS).any()
+        if has_stirred and self._recovers():
             return
-        if self._recovers(others):
-            return
-        self._find_further(others)
-        if in_force(self.incidents, self.step.position).get(row) is incident and not self._looks_back(others):
-            incident.last = max(incident.last, self.step.position)
-
-    def _own(self, shows: Array) -> Array:
-        """Only within the periods of the level that it knows: what shows later is a further change, or nothing new."""
-        return shows & (len(self._periods) <= max(LENGTHS))
-
-    @cached_property
-    def _periods(self) -> Window:
-        """Those in which the incident has been in force."""
-        incident = self.incident
-        since = (position for position in self.periods if incident.settled <= position <= self.step.position)
-        return tuple(p for p in since if in_force(self.incidents, p).get(incident.row) is incident)
-
-    @cached_property
-    def _since(self) -> Evidence | None:
-        """The latest periods against the incident's first ones."""
-        periods, lengths = self._periods, [length for length in LENGTHS if length < len(self._periods)]
-        if not lengths:
-            return None
-        windows = [periods[-length:] for length in lengths]
-        evidence = self._evidence(windows, [periods[:-length][: max(LENGTHS)] for length in lengths])
-        return replace(evidence, moved_totals=[self.incident.row])
-
-    def _evidence(self, windows: Sequence[Window], against: Sequence[Window]) -> Evidence:
-        return Evidence.of(self.evidence.detector, self.evidence.excess, windows, self.step.outcomes, against)
+        self._find_further()
+        goes_on = not self._looks_back() if has_stirred else np.isfinite(movement.variance[lead]).any()
+        if goes_on and in_force(self.incidents, position).get(incident.row) is incident:
+            incident.last = max(incident.last, position)
 
     @cached_property
     def _changed_since(self) -> list[int]:
         """The rows of the other incidents that have begun or ended within this one."""
         within = set(range(self.incident.settled + 1, self.step.position + 1))
-        return list(
-            {other.row: None for other in self.incidents if other.changes & within}.keys() - {self.incident.row}
-        )
+        return sorted({other.row for other in self.incidents if other.changes & within} - {self.incident.row})
 
     @cached_property
     def _moved(self) -> Offsets:
-        assert self._since is not None
-        return Offsets.of(self._since.contrasts(self._changed_since), self.incident.row)
+        return Offsets.of(self.since.contrasts(self._changed_since), self.incident.row)
 
-    def _from(self, home: Window, others: list[int]) -> Offsets:
+    def _off(self, home: Window) -> Offsets:
         """How far the same windows are from the periods that an incident was found against."""
-        assert self._since is not None
-        evidence = self._evidence(self._since.windows, [home] if home else [])
-        return Offsets.of(evidence.contrasts(others), self.incident.row)
+        if home not in self._offsets:
+            evidence, windows = self.evidence, self.since.windows
+            if home or windows != evidence.windows:
+                against = [home] if home else []
+                evidence = Evidence.of(evidence.detector, evidence.excess, windows, self.step.outcomes, against)
+            self._offsets[home] = Offsets.of(evidence.contrasts(self.others), self.incident.row)
+        return self._offsets[home]
 
-    @cached_property
-    def _homes(self) -> dict[Window, Offsets]:
-        return {}
-
-    def _off(self, home: Window, others: list[int]) -> Offsets:
-        if home not in self._homes:
-            self._homes[home] = self._from(home, others)
-        return self._homes[home]
-
-    def _looks_back(self, others: list[int]) -> bool:
+    def _looks_back(self) -> bool:
         """Whether the latest periods that can be tested are nearer to where it came from than to its level."""
-        lead, off = self.incident.lead, self._off(self.incident.against, others)
+        lead, off = self.incident.lead, self._off(self.incident.against)
         tested = np.flatnonzero(np.isfinite(off.variance[:, lead] + self._moved.variance[:, lead]))
         return not tested.size or abs(off.value[tested[0], lead]) < abs(self._moved.value[tested[0], lead])
 
@@ -140,13 +127,12 @@ class Sequel:
         own = [one for one in self.incidents if one.row == self.incident.row and not one.resolved]
         return sorted((one for one in own if one.first <= self.incident.first), key=lambda one: one.first)
 
-    def _recovers(self, others: list[int]) -> bool:
+    def _recovers(self) -> bool:
         """Resolve the incidents that the slice has come back from, in every figure that showed them."""
-        assert self._since is not None
-        windows, chain, moved = self._since.windows, self._chain, self._moved
+        windows, chain, moved = self.since.windows, self._chain, self._moved
         long_enough = np.array([len(window) >= RECOVERY_PERIODS for window in windows])
         for place, earliest in enumerate(chain):
-            undone, off = chain[place:], self._off(earliest.against, others)
+            undone, off = chain[place:], self._off(earliest.against)
             leads, metrics = [one.lead for one in undone], sorted(set().union(*(one.metrics for one in undone)))
             # Scores that are back vouch for every figure but the prevalence.
             if not self.step.outcomes and (PREVALENCE in metrics or NEEDS_OUTCOMES[leads].any()):
@@ -169,29 +155,27 @@ class Sequel:
 
     def _is_lucky(self, off: Offsets, lead: int) -> Array:
         """By window: a longer one since the change last showed has a smaller change, and this one is no different."""
-        assert self._since is not None
         value, variance = off.value[:, lead], off.variance[:, lead]
-        quiet = np.array([window[0] > self.incident.last for window in self._since.windows])
+        quiet = np.array([window[0] > self.incident.last for window in self.since.windows])
         smaller_change = quiet & (off.matters & off.beyond(CLEAR))[:, lead]
         differs = beyond_chance(value[:, None] - value, variance[:, None], CLEAR)
         return np.triu(smaller_change & ~differs).any(1)
 
-    def _find_further(self, others: list[int]) -> None:
+    def _find_further(self) -> None:
         """In this slice, and in those that the tests against the baseline cannot see while it is set aside."""
-        assert self._since is not None
         incident, slices = self.incident, self.evidence.slices
         known = list(self._changed_since)
-        while found := strongest(self._since, known, self.step):
+        while found := strongest(self.since, known, self.step):
             known.append(found.row)
             if found.row == incident.row:
-                self._take_further(found, others)
+                self._take_further(found)
             elif found.row not in in_force(self.incidents, self.step.position):
-                hidden = np.isinf(self.evidence.contrasts([*others, incident.row]).variance[found.row]).all()
+                hidden = np.isinf(self.evidence.contrasts([*self.others, incident.row]).variance[found.row]).all()
                 if hidden or slices.parent[found.row] == incident.row:
                     self.incidents.append(found.as_incident(self.now))
 
-    def _take_further(self, found: Finding, others: list[int]) -> None:
-        incident, moved, off = self.incident, self._moved, self._off((), others)
+    def _take_further(self, found: Finding) -> None:
+        incident, moved, off = self.incident, self._moved, self._off(())
         known = off.value - moved.value
         enough = _FURTHER_LOG_ODDS / self.evidence.detector.log_odds_per_step
         onward = moved.value * known > 0

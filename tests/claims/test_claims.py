@@ -1,24 +1,16 @@
 """Every number and every "did not move" that fairdrift says of the real data sets, against their rows."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 import pytest
-from fairdrift.pipeline.alert.changes import change_alert
-from fairdrift.pipeline.alert.coverage import OutcomeCoverage
-from fairdrift.pipeline.alert.replay import Replay
 from fairdrift.pipeline.present.narrative import explain
 from fairdrift.pipeline.present.summary import summarise
 from fairdrift.pipeline.stats.arrays import allow_nan
-from fairdrift.schemas.metrics import WATCHED
 
-from . import checks
+from . import checks, other_alerts  # noqa: F401  (importing a table of claims adds its checks)
 from .histories import SOURCES, history
 from .reader import Reader, agrees
 
-# The alerts whose messages have checks.
-CHECKED = pl.col("kind").is_in(["fairness", "population"]) | (pl.col("topic") == "outcome_coverage")
 EXPLAINED_SLICES = 80
 # The summary's columns, by the oracle's names for them.
 COLUMNS = {"Prev.": "prevalence", "Flagged": "selection rate", "O/E": "observed/expected"}
@@ -29,7 +21,7 @@ every_history = pytest.mark.parametrize("name", SOURCES)
 
 @every_history
 def test_the_alerts_are_true(name):
-    for message in history(name).tables["alerts"].filter(CHECKED)["message"]:
+    for message in history(name).tables["alerts"]["message"]:
         Reader(history(name)).read(message)
 
 
@@ -78,24 +70,27 @@ def test_explain_is_true(name):
     assert reader.used["figure_moved"] > 0
 
 
-@allow_nan()
-def test_the_surveys_lost_input_is_critical_against_the_years_before_it():
-    found = history("gss")
-    cube = found.cube
-    replay = Replay(cube, OutcomeCoverage(cube).trusted)
-    *_, earlier, previous, last = cube.timeline.window(cube.timeline.after)
-    second = replace(
-        replay.incidents[0],
-        row=cube.slices.whole,
-        first=last,
-        last=last,
-        metrics={WATCHED.index("selection_rate")},
-        against=(earlier, previous),
-    )
-    alert = change_alert("population", replay, second)
-    Reader(found).read(alert.message)
-    assert alert.severity == "critical"
-    assert alert.message.startswith("For everyone in 2024, against 2021 to 2022, selection rate rose from")
+def changes(name):
+    alerts = history(name).tables["alerts"].filter(topic="change").sort("opened_period")
+    return alerts.select("subgroup", pl.col("opened_period").dt.strftime("%Y-%m"), "state", "severity").rows()
+
+
+def test_the_surveys_lost_input_is_critical_though_an_alert_on_everyone_is_open():
+    assert [alert for alert in changes("gss") if alert[0] == "(all)"] == [
+        ("(all)", "1998-01", "open", "warning"),
+        ("(all)", "2024-01", "open", "critical"),
+    ]
+    assert "60 and over" not in [alert[0] for alert in changes("gss")]
+
+
+def test_the_banks_crisis_is_everyones_from_its_first_month_and_never_resolves():
+    first, *later = changes("bank")
+    assert first == ("(all)", "2009-03", "open", "critical")
+    assert not [alert for alert in later if alert[1] < "2010"]
+
+
+def test_the_hotels_foreign_guests_stand_out_from_the_seasons():
+    assert [alert[0] for alert in changes("hotels")] == ["abroad"]
 
 
 @pytest.mark.parametrize(
