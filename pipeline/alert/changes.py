@@ -1,5 +1,9 @@
 """From an incident to its `fairness` or `population` alert: the cause, the severity and the message."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import takewhile
+
 import numpy as np
 
 from ...schemas.metrics import METRICS, WATCHED
@@ -20,12 +24,30 @@ _MOST_ECHOES = 12
 _SAME_DAYS = 0.0006
 
 
+def change_alerts(kind: str, replay: Replay, incident: Incident) -> Iterator[Alert]:
+    """The incident's alert and, if that was an improvement on the baseline and has been undone, one for that."""
+    yield (alert := change_alert(kind, replay, incident))
+    if alert.severity == "info" and incident.resolved and not incident.against:
+        timeline = replay.timeline
+        positions = np.arange(len(timeline.starts))
+        mended_again = next(iter(_later(replay, incident)), None)
+        until = positions < mended_again.first if mended_again else timeline.complete
+        if after := timeline.window((positions > incident.last) & until):
+            better = timeline.window((positions >= incident.first) & (positions <= incident.last))
+            relapse = replace(incident, first=after[0], last=after[-1], opened=incident.resolved, against=better)
+            yield change_alert(kind, replay, replace(relapse, resolved=mended_again and mended_again.opened))
+
+
+def _later(replay: Replay, incident: Incident) -> list[Incident]:
+    return [one for one in replay.incidents if one.row == incident.row and one.first > incident.last]
+
+
 def change_alert(kind: str, replay: Replay, incident: Incident) -> Alert:
     cube = replay.cube
     timeline = cube.timeline
     row = incident.row
     periods, against, final = _periods(replay, incident)
-    if not against and (a_year_before := _same_season(replay, row, periods[-SPAN_LENGTHS["last_12"] :])):
+    if a_year_before := _same_season(replay, row, periods[-SPAN_LENGTHS["last_12"] :], against):
         window, against = periods[-SPAN_LENGTHS["last_12"] :], a_year_before
         account = account_for(cube, row, window, final, against, alerted=True)
     else:
@@ -33,6 +55,9 @@ def change_alert(kind: str, replay: Replay, incident: Incident) -> Alert:
     figures = ChangeFigures(replay.detector_for(window), row, window, against, final)
     further_off = account.calibration.further_off if account.calibration else 1
     harms = serious_harms(figures.clear_changes(), further_off, cube.settings.model.flag_is)
+    earlier = takewhile(lambda one: one is not incident, replay.incidents)
+    is_overtaken = not incident.resolved and any(not one.resolved for one in _later(replay, incident))
+    sentences = [_opening(cube, row, window, against), _what_moved(incident, figures, harms), account.sentence]
     return Alert(
         model=cube.settings.name,
         version=cube.version,
@@ -42,10 +67,10 @@ def change_alert(kind: str, replay: Replay, incident: Incident) -> Alert:
         subgroup=cube.slices[row].subgroup,
         severity=severity_of(harms, account.improved, account.recalibrated),
         cause=account.cause,
-        message=f"{_opening(cube, row, window, against)} {_what_moved(incident, figures, harms)} {account.sentence}",
+        message=" ".join(sentences + ["A later alert tells what followed."] * is_overtaken),
         echoes=_echoes(cube, incident),
         # Scores and late outcomes can show two changes in one slice at once.
-        nth=[one for one in replay.incidents if (one.row, one.opened) == (row, incident.opened)].index(incident),
+        nth=sum((one.row, one.opened) == (row, incident.opened) for one in earlier),
         opened_period=incident.opened,
         resolved_period=incident.resolved,
         evidence_from=timeline.starts[incident.first],
@@ -65,14 +90,18 @@ def _periods(replay: Replay, incident: Incident) -> tuple[Window, Window, bool]:
     return timeline.window(concerned), incident.against, False
 
 
-def _same_season(replay: Replay, row: int, window: Window) -> Window:
-    """For a slice with seasons, the baseline's periods at the same time of year, so that no season passes for harm."""
+def _same_season(replay: Replay, row: int, window: Window, against: Window) -> Window:
+    """For a slice with seasons, earlier periods at the same time of year, so that no season passes for harm.
+
+    They are of those that it was found against, if those have every such time, and else of the baseline.
+    """
     timeline, seasons = replay.timeline, replay.detector_for(window).seasons
     if not seasons.has_wave[[row, replay.cube.slices.parent[row]]].any():
         return ()
-    baseline = np.array(timeline.baseline)
-    closeness = seasons.waves[list(window)] @ seasons.waves[baseline].T
-    return tuple(baseline[np.isclose(closeness, closeness.max(1, keepdims=True), atol=_SAME_DAYS).any(0)].tolist())
+    has_each = against and (seasons.waves[list(window)] @ seasons.waves[list(against)].T).max(1).min() > 1 - _SAME_DAYS
+    earlier = np.array(against if has_each else timeline.baseline)
+    closeness = seasons.waves[list(window)] @ seasons.waves[earlier].T
+    return tuple(earlier[np.isclose(closeness, closeness.max(1, keepdims=True), atol=_SAME_DAYS).any(0)].tolist())
 
 
 def _clearest_account(cube: Cube, row: int, periods: Window, against: Window, final: bool) -> tuple[Window, Account]:

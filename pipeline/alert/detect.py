@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from ..cube.cube import Cube
 from ..cube.timeline import Window
@@ -159,6 +159,17 @@ class Detector:
     def waves(self, windows: Sequence[Window], against: Sequence[Window]) -> Array:
         """By [window, term]: how far each window lies from its counterpart in the year."""
         return (self._shares(windows) - self._shares(against)) @ self.seasons.waves
+
+    def season_in(self, windows: Sequence[Window]) -> Array | float:
+        """By [slice, window, metric]: what the seasons add to a figure, which pools its periods by its own cases."""
+        if not self.seasons.has_wave.any():
+            return 0
+        periods = sorted({position for window in windows for position in window})
+        cases = np.nan_to_num(self.levels.of([(position,) for position in periods], outcomes=True).n, posinf=0)
+        season, usual = self.seasons.at(self.seasons.waves[periods]), np.nan_to_num(self.base.test_scale)
+        weights = self.cube.timeline.weights(windows)[:, periods]
+        mean, rate = (weights @ (cases * one) / (weights @ cases) for one in (season, expit(usual + season)))
+        return np.nan_to_num(np.where(IN_LOG_ODDS, logit(rate) - usual, mean), posinf=0, neginf=0)
 
     def movement(self, windows: Sequence[Window], outcomes: bool) -> Movement:
         """From the baseline, seasons and all."""

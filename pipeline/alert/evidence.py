@@ -108,7 +108,7 @@ class Evidence:
         against = against or [baseline]
         movement = movement_from(detector.levels.of(against, outcomes), detector.levels.of(windows, outcomes))
         waves = detector.waves(windows, against)
-        season = np.where(np.isfinite(movement.variance), detector.seasons.at(waves), 0)
+        season = np.where(np.isfinite(movement.variance), detector.season_in(windows) - detector.season_in(against), 0)
         # A wave that is fitted to n periods errs by 2 / n of one period's variance, in each of its terms.
         of_wave = (
             detector.seasons.has_wave[:, None] * 2 * (waves**2).sum(1, keepdims=True) / detector.periods_in([baseline])

@@ -15,6 +15,8 @@ _NEARLY_A_YEAR = 330
 _FEWEST_PERIODS = 6
 # A season or a drift that is fitted to chance causes alerts, so it must be this unlikely to be chance.
 _LEVEL = 0.01
+# Where one of a slice's figures surely has seasons, the others probably do.
+_LEVEL_IF_SEASONAL = 0.2
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,9 @@ class Seasons:
         wave, self.drift = fit(apart, self.waves[within]), fit(apart, time[within])
         has_seasons = np.ptp(time[within]) * _DAYS_A_YEAR >= _NEARLY_A_YEAR and timeline.calendar.length != "year"
         # By [slice, metric]: whether it has a wave of its own, or else a drift.
-        self.has_wave = has_seasons & (wave.p_value < _LEVEL) & (wave.explained > self.drift.explained)
+        could_be = has_seasons & (wave.explained > self.drift.explained)
+        is_seasonal = (could_be & (wave.p_value < _LEVEL / wave.p_value.shape[1])).any(1, keepdims=True)
+        self.has_wave = could_be & (wave.p_value < np.where(is_seasonal, _LEVEL_IF_SEASONAL, _LEVEL))
         self.drifts = (self.drift.p_value < _LEVEL) & ~self.has_wave
 
         def with_totals(own: Array) -> Array:

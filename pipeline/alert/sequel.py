@@ -180,7 +180,9 @@ class _Sequel:
         enough = _FURTHER_LOG_ODDS / self.evidence.detector.log_odds_per_step
         onward = moved.value * known > 0
         # A step toward the baseline is news only if it ends clearly beyond it.
-        is_news = np.where(onward, np.abs(moved.value) >= enough, (off.value * moved.value > 0) & off.beyond(CLEAR))
+        is_news = (off.value * moved.value > 0) & off.beyond(CLEAR) & (~onward | (np.abs(moved.value) >= enough))
+        # Nor is a change that the latest period has left behind.
+        is_news &= ~(moved.beyond(CLEAR) & (moved.value * known < 0) & ~is_news)[0]
         if not (shows := found.shows & is_news).any():
             return
         further = replace(found, shows=shows).as_incident(self.now)

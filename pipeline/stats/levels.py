@@ -60,7 +60,8 @@ def score_level(value: Array, scores: Array, z: Array, spread: float) -> Level:
 def ratio_level(positives: Array, known: Array, risk: Array) -> Level:
     """Positives over those expected, from cases by [..., bin] and each bin's risk. Both gain half a case."""
     observed, expected = sum_last_axis(positives), known @ risk
-    dispersion = known @ (risk * (1 - risk)) / expected
+    # Fewer positives than expected mean lower risks, whose count varies more for its size.
+    dispersion = 1 - np.minimum(observed / expected, 1) * (known @ risk**2) / expected
     test_scale = np.where(expected > 0, np.log((observed + 0.5) / (expected + 0.5)), np.nan)
     return Level(observed / expected, test_scale, dispersion / (observed + 0.5), expected)
 

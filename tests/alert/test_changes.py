@@ -12,6 +12,7 @@ from fairdrift.pipeline.cube.slices import Slice
 from fairdrift.pipeline.simulate.demo import write_demo
 from fairdrift.pipeline.simulate.world import Change
 from fairdrift.pipeline.stats.arrays import allow_nan
+from fairdrift.schemas.metrics import WATCHED
 
 from ..support import Project, month, one, simulated
 from .worlds import BLACK, CROSSED, ROW, TIME, WORLD, alerts, cube_of, opened
@@ -120,7 +121,8 @@ def second_alert(frame, trusted=True):
     cube = cube_of(TWICE, frame)
     replay = Replay(cube, cube.timeline.final & trusted)
     incident = next(one for one in replay.incidents if cube.slices[one.row] == Slice("race", "Black"))
-    return change_alert("fairness", replay, replace(incident, first=8, last=9, against=(5, 6, 7)))
+    of_flags = {WATCHED.index("tpr"), WATCHED.index("selection_rate")}
+    return change_alert("fairness", replay, replace(incident, first=8, last=9, against=(5, 6, 7), metrics=of_flags))
 
 
 def test_a_second_incident_is_told_against_the_periods_that_it_was_found_against():

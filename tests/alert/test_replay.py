@@ -53,9 +53,7 @@ def test_a_backfill_gives_the_alerts_of_monthly_runs(tmp_path):
         assert monthly.attempt(as_of=month(number)).status == 0
     assert_same(monthly.tables(), backfill.run(as_of=month(16)))
     assert opened(monthly.tables()["alerts"]) == [("fairness", "Black"), ("fairness", "F")]
-    # Each opens before its cause is known.
     events = monthly.tables()["alert_history"].group_by("alert_id", maintain_order=True).agg("event")["event"]
-    assert [(told[:2], told[-1] == "resolved") for told in events.to_list()] == [
-        (["opened", "cause_found"], True),
-        (["opened", "cause_found"], False),
-    ]
+    of_scores, of_outcomes = events.to_list()
+    assert of_scores[:2] == ["opened", "cause_found"] and of_scores[-1] == "resolved"
+    assert of_outcomes[0] == "opened" and "resolved" not in of_outcomes

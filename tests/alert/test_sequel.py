@@ -92,3 +92,20 @@ def test_lasting_changes_near_the_limit_of_detection_do_not_resolve():
     worlds = seeded(World(1200), 14, 12, Change("outcomes_moved", 12, where=BLACK))
     found = [alerts_on_the_change(world) for world in worlds]
     assert sum(count > 0 for count, _ in found) >= 10 and not any(resolved for _, resolved in found)
+
+
+def test_a_recalibration_that_is_rolled_back_is_no_mere_resolution():
+    changes = Change("scores_moved", 0, size=0.8), Change("scores_moved", 7, 12, size=-0.8)
+    found = changes_in(alerts(*changes, world=LONG, baseline=4)).sort("opened_period")
+    assert found.select("severity", "state", "evidence_from").rows() == [
+        ("info", "resolved", month(7)),
+        ("critical", "open", month(12)),
+    ]
+
+
+def test_under_seasons_a_further_rise_is_not_told_as_the_seasons_fall():
+    changes = Change("risk_profile", 14, size=0.5), Change("risk_profile", 19, size=0.5)
+    found = changes_in(alerts(*changes, world=World(6000, 22, season=0.7), baseline=12)).sort("opened_period")
+    first, second = found["message"]
+    assert "against August 2023 to October 2023" in second and "fell from" not in second
+    assert first.endswith("A later alert tells what followed.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..changes import change_alert
+from ..changes import change_alerts
 from ..monitored import Monitored
 from ..record import Alert
 
@@ -11,4 +11,4 @@ def find(monitored: Monitored) -> Iterator[Alert]:
     for version in monitored.versions:
         for incident in version.replay.incidents:
             if not version.cube.slices.is_total[incident.row]:
-                yield change_alert("fairness", version.replay, incident)
+                yield from change_alerts("fairness", version.replay, incident)
