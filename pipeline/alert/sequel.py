@@ -181,8 +181,9 @@ class _Sequel:
         onward = moved.value * known > 0
         # A step toward the baseline is news only if it ends clearly beyond it.
         is_news = (off.value * moved.value > 0) & off.beyond(CLEAR) & (~onward | (np.abs(moved.value) >= enough))
-        # Nor is a change that the latest period has left behind.
-        is_news &= ~(moved.beyond(CLEAR) & (moved.value * known < 0) & ~is_news)[0]
+        if (moved.beyond(CLEAR) & ~onward)[0, incident.lead]:
+            # It is on its way back, so longer windows are a blend of before and after.
+            is_news &= is_news[0] & found.shows[0]
         if not (shows := found.shows & is_news).any():
             return
         further = replace(found, shows=shows).as_incident(self.now)
