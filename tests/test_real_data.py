@@ -54,7 +54,7 @@ def test_compas_gives_propublicas_tables_from_parquet_and_from_duckdb(tmp_path):
     assert one(tables["metrics"], metric="auc")["value"] == pytest.approx(0.7022, abs=5e-5)
     late = tables["drift"].filter(pl.col("period") >= date(2014, 5, 1), span="period", subgroup="(all)")
     assert set(late["cause"]) == {"prevalence"}
-    assert one(tables["alerts"], kind="population", state="open")["cause"] == "prevalence"
+    assert one(tables["alerts"], kind="population", opened_period=date(2014, 4, 1))["cause"] == "prevalence"
 
 
 def test_compas_in_early_2014_is_explained_by_lower_scores(project):

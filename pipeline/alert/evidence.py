@@ -21,7 +21,7 @@ from ..stats.chance import CLEAR, beyond_chance
 from ..stats.tails import student_bound
 from .detect import Detector
 from .echoes import ECHO_SLACK, echo_of_shares, echo_of_shift
-from .excess import Excess
+from .excess import LEAST_FREEDOM, Excess
 from .watch import NEEDS_OUTCOMES, Movement, movement_from
 
 # A slice with this share of its cases inside an incident's slice is set aside with it.
@@ -166,7 +166,11 @@ class Evidence:
             contrast[total], variance[total], z[total] = self._test_total(total, own, own_variance, echo_slack)
             from_excess[total], stands_out[total] = self._beyond_sampling[total], True
 
-        critical = _critical(alpha, self.excess.freedom, from_excess, variance)
+        # Few clusters have long tails. A rate near a half rests on 4 / variance independent cases.
+        freedom = np.minimum(
+            self.excess.freedom, np.maximum(4 / (variance * detector.log_odds_per_step**2), LEAST_FREEDOM)
+        )
+        critical = _critical(alpha, freedom, from_excess, variance)
         size = detector.size(self.movement, contrast)
         matters = (size >= detector.tolerance) & (size > 0)
         return Contrasts(own, own_variance, contrast, variance, z, critical, matters, stands_out)

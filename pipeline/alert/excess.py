@@ -13,7 +13,7 @@ from ..stats.arrays import Array, share
 
 # Two or three periods say little, but with so few degrees of freedom no change could ever be shown.
 # Set by judgement; the alerts study measures the result.
-_LEAST_FREEDOM = 8
+LEAST_FREEDOM = 8
 _ROUNDS = 5
 # A period so many times as far out as a slice's others, of which there must be a few, is no part of its usual.
 _OUTLYING, _ENOUGH_OTHERS = 5, 4
@@ -102,7 +102,7 @@ def estimate_excess(variation: Variation, slices: Slices) -> Excess:
         own, freedom = _own_multiple(squares / (factor * sampling + added), worth, pooled)
         own = np.where(totals, 1, own)
         freedom = np.where(totals, worth.sum(_PERIOD, keepdims=True), freedom)
-        excess = Excess(own * factor, own * added, np.maximum(freedom, _LEAST_FREEDOM))
+        excess = Excess(own * factor, own * added, np.maximum(freedom, LEAST_FREEDOM))
         variance = factor * sampling + added
     return excess
 
@@ -137,6 +137,9 @@ def _factor_and_added(squares: Array, sampling: Array, weight: Array) -> tuple[A
     spread = sampling - mean(sampling)
     through_zero = share(mean(squares * sampling), mean(sampling**2))
     factor = np.maximum(np.minimum(share(mean(squares * spread), mean(spread**2)), through_zero), 1)
+    # Clusters are of rows, so a metric whose factor came out low by chance takes that of the others.
+    if (seen := weight.any((0, _PERIOD))).any():
+        factor = np.maximum(factor, np.median(factor[..., seen]))
     return factor, np.maximum(mean(squares - factor * sampling), 0)
 
 

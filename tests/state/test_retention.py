@@ -26,7 +26,8 @@ def cases(tables, number):
 
 
 def open_alerts(tables):
-    return tables["alerts"].filter(pl.col("state") != "resolved")
+    """Events that are false from the start also make a model miscalibrated, which is beside the point here."""
+    return tables["alerts"].filter(pl.col("state") != "resolved", pl.col("kind") != "miscalibrated")
 
 
 def the_alert(tables):
