@@ -7,21 +7,18 @@ from itertools import takewhile
 import numpy as np
 
 from ...schemas.metrics import METRICS, WATCHED
-from ...schemas.names import SPAN_LENGTHS
 from ..cube.cube import Cube
 from ..cube.timeline import Window
-from ..present.sentences import Account, account_for, capital, gap_moved, moved, periods_named
-from ..stats.causes import LOST_INPUT
+from ..present.sentences import capital, gap_moved, moved, periods_named
 from .change_figures import ChangeFigures
 from .incidents import Incident
 from .record import Alert
 from .replay import Replay
 from .severity import serious_harms, severity_of
+from .telling import telling
 
 # Enough to show a pattern, and still one line.
 _MOST_ECHOES = 12
-# Times of year are the same if the cosine between them is within this of the closest: about two days.
-_SAME_DAYS = 0.0006
 
 
 def change_alerts(kind: str, replay: Replay, incident: Incident) -> Iterator[Alert]:
@@ -46,12 +43,7 @@ def change_alert(kind: str, replay: Replay, incident: Incident) -> Alert:
     cube = replay.cube
     timeline = cube.timeline
     row = incident.row
-    periods, against, final = _periods(replay, incident)
-    if a_year_before := _same_season(replay, row, periods[-SPAN_LENGTHS["last_12"] :], against):
-        window, against = periods[-SPAN_LENGTHS["last_12"] :], a_year_before
-        account = account_for(cube, row, window, final, against, alerted=True)
-    else:
-        window, account = _clearest_account(cube, row, periods, against, final)
+    window, against, final, account = telling(replay, incident)
     figures = ChangeFigures(replay.detector_for(window), row, window, against, final)
     further_off = account.calibration.further_off if account.calibration else 1
     harms = serious_harms(figures.clear_changes(), further_off, cube.settings.model.flag_is)
@@ -76,42 +68,6 @@ def change_alert(kind: str, replay: Replay, incident: Incident) -> Alert:
         evidence_from=timeline.starts[incident.first],
         evidence_to=timeline.starts[incident.last],
     )
-
-
-def _periods(replay: Replay, incident: Incident) -> tuple[Window, Window, bool]:
-    """The incident's periods and those that it is set against: the ones with outcomes, if both sides have some."""
-    timeline = replay.cube.timeline
-    positions = np.arange(len(timeline.starts))
-    concerned = (positions >= incident.first) & (positions <= incident.last)
-    with_outcomes = timeline.window(concerned & replay.has_outcomes)
-    against = tuple(position for position in incident.against if replay.has_outcomes[position])
-    if with_outcomes and (against or not incident.against):
-        return with_outcomes, against, True
-    return timeline.window(concerned), incident.against, False
-
-
-def _same_season(replay: Replay, row: int, window: Window, against: Window) -> Window:
-    """For a slice with seasons, earlier periods at the same time of year, so that no season passes for harm.
-
-    They are of those that it was found against, if those have every such time, and else of the baseline.
-    """
-    timeline, seasons = replay.timeline, replay.detector_for(window).seasons
-    if not seasons.has_wave[[row, replay.cube.slices.parent[row]]].any():
-        return ()
-    has_each = against and (seasons.waves[list(window)] @ seasons.waves[list(against)].T).max(1).min() > 1 - _SAME_DAYS
-    earlier = np.array(against if has_each else timeline.baseline)
-    closeness = seasons.waves[list(window)] @ seasons.waves[earlier].T
-    return tuple(earlier[np.isclose(closeness, closeness.max(1, keepdims=True), atol=_SAME_DAYS).any(0)].tolist())
-
-
-def _clearest_account(cube: Cube, row: int, periods: Window, against: Window, final: bool) -> tuple[Window, Account]:
-    """The latest three periods tell today's story; more are pooled only where those leave it open."""
-    recent = periods[-SPAN_LENGTHS["last_3"] :]
-    longer = periods[-SPAN_LENGTHS["last_12"] :]
-    account = account_for(cube, row, recent, final, against, alerted=True)
-    if account.cause == "unclear" and account.detail != LOST_INPUT and longer != recent:
-        return longer, account_for(cube, row, longer, final, against, alerted=True)
-    return recent, account
 
 
 def _echoes(cube: Cube, incident: Incident) -> str | None:

@@ -76,8 +76,9 @@ class Seasons:
         has_seasons = np.ptp(time[within]) * _DAYS_A_YEAR >= _NEARLY_A_YEAR and timeline.calendar.length != "year"
         # By [slice, metric]: whether it has a wave of its own, or else a drift.
         could_be = has_seasons & (wave.explained > self.drift.explained)
-        is_seasonal = (could_be & (wave.p_value < _LEVEL / wave.p_value.shape[1])).any(1, keepdims=True)
-        self.has_wave = could_be & (wave.p_value < np.where(is_seasonal, _LEVEL_IF_SEASONAL, _LEVEL))
+        # By [slice, 1]: whether any of its figures surely has seasons.
+        self.is_seasonal = (could_be & (wave.p_value < _LEVEL / wave.p_value.shape[1])).any(1, keepdims=True)
+        self.has_wave = could_be & (wave.p_value < np.where(self.is_seasonal, _LEVEL_IF_SEASONAL, _LEVEL))
         self.drifts = (self.drift.p_value < _LEVEL) & ~self.has_wave
 
         def with_totals(own: Array) -> Array:
