@@ -85,11 +85,6 @@ class Detector:
         family_sizes = [int(in_baseline[family.rows].sum()) for family in cube.slices.families]
         self.alpha = split_budget(cube.settings.alerts.budget, int(cube.slices.is_total.sum()), family_sizes)
 
-    @cached_property
-    def shared(self) -> Array:
-        """By [slice, other]: the share of the slice's baseline cases that are also in the other."""
-        return self.cube.shared(self.cube.timeline.baseline)
-
     def _panel(self, periods: Sequence[int]) -> Panel:
         level = self.levels.of([(position,) for position in periods], outcomes=True)
         expected_variance = self.base.variance * self.base.n / level.n * self.log_odds_per_step**2
@@ -131,12 +126,12 @@ class Detector:
         timeline, slices = self.cube.timeline, self.cube.slices
         in_order = timeline.window(timeline.after | (timeline.in_baseline & ~timeline.external))
         pairs = [pair for pair in pairwise(in_order) if pair[1] in later]
-        variation = self._in_baseline
+        excess = self._excess_in_baseline
         if pairs:
             earlier, following = zip(*pairs, strict=True)
             cases = self._cases[np.array(pairs)].min(1)
-            variation += from_one_to_the_next(self.beyond_seasons(earlier), self.beyond_seasons(following), cases)
-        excess = estimate_excess(variation, slices) if pairs else self._excess_in_baseline
+            steps = from_one_to_the_next(self.beyond_seasons(earlier), self.beyond_seasons(following), cases)
+            excess = estimate_excess(self._in_baseline + steps, slices)
         if len(timeline.baseline) + len(pairs) >= _ENOUGH_TO_LEARN_FROM + timeline.external.any():
             return excess
         assumed = np.where(slices.is_total, _ASSUMED_OF_TOTALS, _ASSUMED_OF_SUBGROUPS)[:, None, None]
@@ -172,7 +167,7 @@ class Detector:
         return np.nan_to_num(np.where(IN_LOG_ODDS, logit(rate) - usual, mean), posinf=0, neginf=0)
 
     def movement(self, windows: Sequence[Window], outcomes: bool) -> Movement:
-        """From the baseline, seasons and all."""
+        """From the baseline, with no allowance for seasons."""
         return movement_from(self.base, self.levels.of(windows, outcomes))
 
     def size(self, movement: Movement, shift: Array) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...schemas.metrics import METRICS, WATCHED
-from ..cube.timeline import Window
+from ..present.sentences import periods_named
 from .monitored import MonitoredVersion
 from .record import Alert
 
@@ -32,14 +32,11 @@ def drifting_baseline(version: MonitoredVersion) -> Iterator[Alert]:
     if p_value[row, place] >= _LEVEL / len(cube.slices) / is_rate.sum():
         return
 
-    def stretch(window: Window) -> str:
-        return timeline.calendar.stretch(timeline.starts[window[0]], timeline.starts[window[-1]])
-
     metric, one = METRICS[WATCHED[place]], cube.slices[row]
     figures = "moved steadily"
     if not cube.gate.withholds(halves, metric.outcomes)[row].any():
         ends = (
-            f"{metric.show(value[row, place])} in {stretch(part)}"
+            f"{metric.show(value[row, place])} in {periods_named(timeline, part)}"
             for value, part in zip((early, late), halves, strict=True)
         )
         figures = f"was {' and '.join(ends)}"

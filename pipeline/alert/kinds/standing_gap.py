@@ -82,7 +82,7 @@ class _Gaps:
         for row in sorted(significant, key=lambda row: (row in crossed, -z[row])):
             # What each stronger gap adds to this one, by having more of this slice's cases than of its reference's.
             stronger = list(found)
-            shared = self.detector.shared
+            shared = self.detector.shared_in(self.detector.cube.timeline.baseline)
             parts = (shared[row, stronger] - shared[slices.reference[row], stronger]) * gap[stronger]
             echo = parts.sum()
             unexplained = abs(gap[row] - echo) - ECHO_SLACK * abs(echo)
