@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from ...schemas.config import SettingsLike, load_settings
@@ -15,11 +16,10 @@ from ..cube.cube import Cube
 from ..cube.slices import Slice
 from ..cube.timeline import Window
 from ..present.passage import Passage
-from ..read.units import Unit, find_units
+from ..read.units import Unit
 from ..request import unlocked_request
-from ..run import read_history
+from ..run import count_here
 from ..state.cubes import Assembled
-from ..state.sources import choose_bands, unit_origins
 from ..state.store import Store
 
 
@@ -41,7 +41,7 @@ class Advice(NamedTuple):
     def summary(self) -> str:
         """The headings and sentences, without the tables and their notes."""
         prose = [passage for passage in self.passages if not passage.header]
-        return "\n".join(line for passage in prose for line in (passage.title, *passage.lines) if line)
+        return "\n".join(line for passage in prose for line in (passage.title, *passage.lines, *passage.code) if line)
 
 
 @dataclass(frozen=True)
@@ -60,11 +60,10 @@ def reopen(config: SettingsLike, progress: Callable[[str], None]) -> Reopened:
     with store.locked() if store.path.exists() else nullcontext():
         runs = store.load().runs
         request = replace(unlocked_request(settings, runs[-1].as_of if runs else None), full=False)
-        history = read_history(request, progress)
-    units, kept = find_units(settings), history.state.binning
-    bands, _ = choose_bands(unit_origins(units, settings), settings, kept.bands, request.as_of)
-    binning = kept.model_copy(update={"bands": bands})
-    return Reopened(settings, request.as_of, units, binning, stages.assemble(request, history))
+        source = stages.count(request, partial(count_here, progress))
+        history = stages.reconcile(request, source)
+    binning = source.binning.model_copy(update={"bands": source.bands})
+    return Reopened(settings, request.as_of, source.found, binning, stages.assemble(request, history))
 
 
 def periods_in(cube: Cube, window: Window) -> list[date]:

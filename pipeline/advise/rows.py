@@ -123,7 +123,8 @@ def read_rows(
     for number, unit in enumerate(units):
         progress(f"{settings.name}: read the rows", number / len(units))
         with open_unit(unit, settings) as opened:
-            for batch in Batches(opened, settings, monitor.binning.bands, numeric, monitor.as_of, also=("id", "time")):
+            bands, as_of = monitor.binning.bands, monitor.as_of
+            for batch in Batches(opened, settings, bands, numeric, as_of, unit.complete_until, also=("id", "time")):
                 for version, rows in by_version(batch, settings):
                     if version in periods:
                         cases = _cases(rows, monitor, settings, version, periods[version])

@@ -3,6 +3,8 @@
 A threshold is an edge of the fine bins, given by its number. Arrays are by subgroup, or by [subgroup, edge].
 """
 
+from collections.abc import Collection
+
 import numpy as np
 
 from ...schemas.errors import InputError
@@ -25,12 +27,15 @@ _SAME_RISK_IF_DISCRETE = 3 * _SAME_RISK
 _TIE_BREAK = 1e-12
 
 
-def attribute_rows(cube: Cube, attribute: str) -> Array:
-    if attribute not in cube.slices.attributes:
-        known = list(cube.slices.attributes)
+def refuse_unknown_attribute(attribute: str, known: Collection[str]) -> None:
+    if attribute not in known:
         raise InputError(
             f"There is no attribute `{attribute}`.{suggestion(attribute, known)} There are: {', '.join(known)}."
         )
+
+
+def attribute_rows(cube: Cube, attribute: str) -> Array:
+    refuse_unknown_attribute(attribute, cube.slices.attributes)
     return cube.slices.attributes[attribute]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from ..count.follow_up import INTERVALS, NEVER, WIDER
 from ..count.grid import first_grid
 from ..stats.arrays import CLASSES, NEGATIVE, POSITIVE, UNKNOWN, Array, share
-from ..stats.life_table import at_risk, lost_cases, usual_hazards
+from ..stats.life_table import life_tables
 from .dense import Columns, accumulate
 from .fine_bins import fine_bins
 from .slices import Slices
@@ -64,14 +64,8 @@ class LifeTables:
 
         of_a_case = share(*(accumulate(shape[:2], place[:2], followed[size]) for size in ("squared_weight", "weight")))
         in_cases = share(weight, of_a_case[..., None, None, None])
-        events, lost, survivors = (
-            in_cases[..., POSITIVE, :],
-            in_cases[..., UNKNOWN, :],
-            in_cases[..., NEGATIVE, :].sum(-1),
-        )
         usual = list(timeline.baseline or timeline.window(timeline.final))
-        of_everyone = [values[slices.whole, usual].sum(0) for values in (events, lost, survivors)]
-        found = lost_cases(events, lost, survivors, usual_hazards(of_everyone[0], at_risk(*of_everyone)))
+        found = life_tables(in_cases, in_cases[slices.whole, usual].sum(0))
         self._positives = found.positives * of_a_case[..., None] * timeline.final[:, None]
         self._events = found.events * of_a_case[..., None, None] * timeline.final[:, None, None]
         self._inflation = np.where(timeline.final[:, None], found.inflation, 1)

@@ -41,6 +41,9 @@ class SourceCounts:
     rows_read: int
     # Whether the settings made every file be counted again.
     recounted: bool
+    # What reading the same rows again takes: the source's units, and the bands with those that do not last yet.
+    found: list[Unit]
+    bands: dict[str, list[float]]
 
     @property
     def outcomes_until(self) -> date | None:
@@ -72,7 +75,7 @@ def count_source(request: Request, count_units: CountUnits) -> SourceCounts:
     refuse_twins(reader.records, Calendar(settings.periods.length))
     recounted = any(record.plan != plan_digest(settings, first_binning) for record in stored.units.values())
     lasting = binning.model_copy(update={"bands": lasting_bands})
-    return SourceCounts(stored, published, counts, reader.records, lasting, reader.rows_read, recounted)
+    return SourceCounts(stored, published, counts, reader.records, lasting, reader.rows_read, recounted, units, bands)
 
 
 class _Reader:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, share
+from .arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, share
 
 # Each interval is taken to have so many further cases at risk, with the hazard that is expected of them. That fills an
 # interval which few reached, and is soon outweighed.
@@ -25,13 +25,26 @@ class LostCases(NamedTuple):
     events: Array
 
 
-def at_risk(events: Array, lost: Array, survivors: Array) -> Array:
+def life_tables(cases: Array, usual: Array) -> LostCases:
+    """From cases by [..., band, class, interval], where the lost are of unknown class.
+
+    The `usual` cases are one such table, whose hazards are expected of all.
+    """
+
+    def parts(table: Array) -> tuple[Array, Array, Array]:
+        return table[..., POSITIVE, :], table[..., UNKNOWN, :], table[..., NEGATIVE, :].sum(-1)
+
+    events, lost, survivors = parts(usual)
+    return lost_cases(*parts(cases), _usual_hazards(events, _at_risk(events, lost, survivors)))
+
+
+def _at_risk(events: Array, lost: Array, survivors: Array) -> Array:
     """A lost case is at risk for half of its last interval. The `survivors` were followed to the horizon."""
     leaving = events + lost
     return survivors[..., None] + leaving[..., ::-1].cumsum(-1)[..., ::-1] - lost / 2
 
 
-def usual_hazards(events: Array, exposed: Array) -> Array:
+def _usual_hazards(events: Array, exposed: Array) -> Array:
     """By [band, interval], for one table: each band's own level, and the shape over time that they share."""
     shape = (events.sum(0) + 0.5 * share(events.sum(), exposed.sum())) / (exposed.sum(0) + 0.5)
     level = (events.sum(1) + 0.5) / (exposed @ shape + 0.5)
@@ -40,7 +53,7 @@ def usual_hazards(events: Array, exposed: Array) -> Array:
 
 def lost_cases(events: Array, lost: Array, survivors: Array, usual: Array) -> LostCases:
     """In cases. The `usual` hazards, scaled to each table's own events, are what is expected of an interval."""
-    exposed = at_risk(events, lost, survivors)
+    exposed = _at_risk(events, lost, survivors)
     relative_risk = (events.sum((-2, -1)) + 0.5) / ((exposed * usual).sum((-2, -1)) + 0.5)
     expected = np.minimum(usual * relative_risk[..., None, None], 0.9)
     hazard = (events + _EXPECTED_CASES * expected) / (exposed + _EXPECTED_CASES)

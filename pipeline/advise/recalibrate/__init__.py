@@ -16,6 +16,7 @@ from ...state.cubes import version_of
 from ...stats.arrays import allow_nan
 from ..reopened import Advice, Progress, reopen, silently, withheld_slices
 from ..sql import SourceColumns
+from ..thresholds import refuse_unknown_attribute
 from . import telling
 from .effects import effects
 from .evidence import gather
@@ -79,7 +80,5 @@ def _refuse_what_cannot_be_done(cube: Cube, attribute: str | None) -> None:
             "`recalibrate` corrects a score that is a probability, and this one is not. For a percentage, set "
             "`model.probability`. Otherwise `fairdrift whatif` shows the thresholds that stand for equal risks."
         )
-    if attribute is not None and attribute not in (known := cube.settings.columns.with_everyone):
-        raise InputError(
-            f"There is no attribute `{attribute}`.{suggestion(attribute, known)} There are: {', '.join(known)}."
-        )
+    if attribute is not None:
+        refuse_unknown_attribute(attribute, cube.settings.columns.with_everyone)

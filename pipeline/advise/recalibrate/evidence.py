@@ -12,9 +12,9 @@ from ...count.follow_up import INTERVALS
 from ...cube.cube import Cube
 from ...cube.dense import accumulate
 from ...read.columns import label_column
-from ...stats.arrays import CLASSES, NEGATIVE, POSITIVE, UNKNOWN, Array, share
+from ...stats.arrays import CLASSES, UNKNOWN, share
 from ...stats.last_change import start_of_last_level
-from ...stats.life_table import at_risk, lost_cases, usual_hazards
+from ...stats.life_table import life_tables
 from ..reopened import Progress, Reopened, periods_in
 from ..rows import Rows, read_rows
 
@@ -93,9 +93,7 @@ def _with_the_lost(rows: Rows) -> Rows:
     kind = np.nan_to_num(outcome, nan=UNKNOWN).astype(np.intp)
     cases = rows.as_equal_cases * (is_lost | (kind != UNKNOWN))
     counts = accumulate((table.max() + 1, _SCORE_BANDS, CLASSES, INTERVALS), (table, band, kind, interval), cases)
-    parts: list[Array] = [counts[..., POSITIVE, :], counts[..., UNKNOWN, :], counts[..., NEGATIVE, :].sum(-1)]
-    of_everyone = [part.sum(0) for part in parts]
-    found = lost_cases(*parts, usual_hazards(of_everyone[0], at_risk(*of_everyone)))  # pyright: ignore[reportCallIssue]
-    risk = share(found.positives, parts[1].sum(-1))[table, band]
+    found = life_tables(counts, counts.sum(0))
+    risk = share(found.positives, counts[..., UNKNOWN, :].sum(-1))[table, band]
     filled = pl.Series(np.where(is_lost, risk, outcome), nan_to_null=True)
     return replace(rows, frame=rows.frame.with_columns(outcome=filled, inflation=found.inflation[table, band]))
