@@ -8,6 +8,7 @@ from ...schemas.names import SPAN_LENGTHS
 from ...schemas.periods import day_of
 from ..cube.cube import Cube
 from ..present import narrative
+from ..present.column_names import ColumnNames
 from ..present.input_story import explain_input, find_input
 from ..present.passage import Passage
 from ..stats.arrays import allow_nan
@@ -32,14 +33,14 @@ def explain(
     day = period if isinstance(period, date) else day_of(str(period), "--period") if period else None
     chosen = narrative.find_span(cube, day, span, outcomes=name is None)
     row = narrative.find_slice(cube, attribute, subgroup)
-    return list(
-        narrative.explain(cube, row, chosen, metric) if name is None else explain_input(cube, row, chosen, name)
-    )
+    told = narrative.explain(cube, row, chosen, metric) if name is None else explain_input(cube, row, chosen, name)
+    return ColumnNames(cube.settings).in_passages(told)
 
 
 @allow_nan()
 def whatif(
     cube: Cube, attribute: str | None, thresholds: Sequence[float], prevalence: float | None, baseline: bool
 ) -> list[Passage]:
-    study = WhatIf(cube, attribute or default_attribute(cube), baseline)
-    return [*study.policies(thresholds), *([] if prevalence is None else [study.at_prevalence(prevalence)])]
+    study = WhatIf(cube.split_at_cut_off, attribute or default_attribute(cube), baseline)
+    told = [*study.policies(thresholds), *([] if prevalence is None else [study.at_prevalence(prevalence)])]
+    return ColumnNames(cube.settings).in_passages(told)

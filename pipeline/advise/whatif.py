@@ -11,6 +11,7 @@ from ...schemas.metrics import METRICS, rate_of_harm
 from ...schemas.names import ALL, Status
 from ..cube.cube import Cube
 from ..cube.slices import in_segment
+from ..present.column_names import ColumnNames
 from ..present.passage import MAY_BE_UNLAWFUL, NOTHING, Passage, shown
 from ..stats import rates
 from ..stats.arrays import Array
@@ -109,8 +110,8 @@ class WhatIf:
             )
         if self.cube.settings.has_weights:
             lines.append("The figures are weighted, and the numbers flagged are sums of weights.")
-        where = in_segment(self.cube.slices.segment)
-        return Passage(f"{self.cube.settings.name}: thresholds by {self.attribute}{where}", lines)
+        by, where = ColumnNames(self.cube.settings).of(self.attribute), in_segment(self.cube.slices.segment)
+        return Passage(f"{self.cube.settings.name}: thresholds by {by}{where}", lines)
 
     def _table(self, title: str, policy: Array | int | None) -> Passage:
         """The policy is an edge for each subgroup, one for all, or None for today's decisions."""

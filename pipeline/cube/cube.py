@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -46,6 +46,16 @@ class Strata:
     counted: Array
 
 
+class OnAxis(NamedTuple):
+    """The parts of a cube that hold the scores' bins."""
+
+    axis: Axis
+    fine_bins: FineBins
+    periods: Sample
+    fine: FineCells
+    care: Care | None
+
+
 @dataclass(frozen=True)
 class Cube:
     settings: Settings
@@ -72,6 +82,8 @@ class Cube:
     # Where there are life tables, the cases lost to follow-up, by [slice, period].
     lost: Array | None = None
     overrides: Overrides | None = None
+    # Beside a decision, a cut-off that never changed is no edge of the axis. This has it as one.
+    with_cut_off: OnAxis | None = None
     bands: Bands | None = None
     care: Care | None = None
     # Where there is care: all the outcomes, those that it left `untouched`, or the cube on which `care` is watched.
@@ -90,6 +102,11 @@ class Cube:
     def parts(self) -> list["Cube"]:
         """Those that have rows in the tables."""
         return [self, *self.segments.values()]
+
+    @property
+    def split_at_cut_off(self) -> "Cube":
+        """What other thresholds are tried on, so that today's is among them."""
+        return replace(self, **self.with_cut_off._asdict()) if self.with_cut_off else self
 
     @cached_property
     def untouched(self) -> "Cube":

@@ -11,7 +11,7 @@ from ..privacy.gate import Gate
 from ..stats.arrays import CLASSES
 from .bands import bands_of
 from .care import Care
-from .cube import Cube
+from .cube import Cube, OnAxis
 from .overrides import Overrides
 from .score_cells import ScoreCells
 
@@ -25,7 +25,21 @@ def with_further_edges(cube: Cube, scores: ScoreCells) -> Cube:
         cube = replace(cube, gate=gate, overrides=Overrides(scores.sample(*sides), cube.timeline))
     gate = _gate_of_tiers(cube, scores)
     tiers = {name: _tier(cube, scores, name, gate) for name, _ in cube.scoring.tiers}
-    return replace(cube, tiers=tiers, bands=bands_of(scores, lambda: cube.baseline_risk))
+    bands = bands_of(scores, lambda: cube.baseline_risk)
+    return replace(cube, tiers=tiers, bands=bands, with_cut_off=_with_cut_off(scores))
+
+
+def _with_cut_off(main: ScoreCells) -> OnAxis | None:
+    """It was not counted as an edge, but each cell has its verdict."""
+    scoring = main.scoring
+    if scoring.thresholds or not scoring.cut_offs:
+        return None
+    _, cut_off = scoring.cut_offs[0]
+    passed = np.where(main.cells["by_cut_off"] == 1, scoring.sign * cut_off, -np.inf)
+    cells = main.cells | {"strictest_passed": np.maximum(main.cells["strictest_passed"], passed)}
+    scores = ScoreCells(cells, main.slices, main.timeline.under(scoring.cut_at([cut_off])))
+    periods = scores.sample(cells["outcome"], cells["flagged"])
+    return OnAxis(scores.axis, scores.bins, periods, scores.fine(), Care.of(scores))
 
 
 def _tier(cube: Cube, main: ScoreCells, name: str, gate: Gate) -> Cube:

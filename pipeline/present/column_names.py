@@ -35,6 +35,9 @@ class ColumnNames:
     def in_lines(self, lines: Iterable[str]) -> list[str]:
         return [self.in_text(line) for line in lines]
 
+    def in_passages(self, passages: Iterable[Passage]) -> list[Passage]:
+        return [self.in_passage(passage) for passage in passages]
+
     def in_passage(self, passage: Passage) -> Passage:
         return replace(
             passage,

@@ -49,7 +49,8 @@ def figures_of(one: Row) -> list[str]:
 def told(cube: Cube, one: Break, window: Window) -> str:
     if one.sign == Sign.absent:
         # The model may still have it, so it is no suspect.
-        return f"The source lacks {first_few([cube.inputs.names[number] for number in one.inputs])}."
+        lacking = [cube.settings.about.called(cube.inputs.names[number]) for number in one.inputs]
+        return f"The source lacks {first_few(lacking)}."
     return " ".join(f"{sentence}." for sentence in suspect_sentences(cube, one, window))
 
 
@@ -74,16 +75,16 @@ class InputRanking:
         return self.suspect is not None or any(one.row == self.row and one.sign != Sign.absent for one in self.breaks)
 
     def passage(self) -> Passage:
-        listed = self.ranked[:_MOST_ROWS]
+        listed, called = self.ranked[:_MOST_ROWS], self.cube.settings.about.called
         lines = list(self._verdict())
-        if harmless := [one["input"] for one in self.ranked if one["drift"] == "harmless"]:
+        if harmless := [called(one["input"]) for one in self.ranked if one["drift"] == "harmless"]:
             lines.append(f"Harmless drift: {first_few(harmless)}.")
         if self.withheld:
-            lines.append(f"The figures of {first_few(self.withheld)} are withheld.")
+            lines.append(f"The figures of {first_few([called(name) for name in self.withheld])} are withheld.")
         if len(self.ranked) > len(listed):
             lines.append(f"These are the first {len(listed)} of {len(self.ranked)}; the `inputs` table has all.")
         lines.append("`--input NAME` tells more of one.")
-        return Passage("Inputs", lines, ["", *FIGURES], [[one["input"], *figures_of(one)] for one in listed])
+        return Passage("Inputs", lines, ["", *FIGURES], [[called(one["input"]), *figures_of(one)] for one in listed])
 
     def _told(self, one: Break) -> str:
         """As its alert tells it: in the slice where it shows most, and in the span's periods that show it."""
@@ -110,4 +111,5 @@ class InputRanking:
         for one in cube.breaks:
             if not one.resolved and one.first > self.span.scores[-1]:
                 start = cube.timeline.starts[one.first]
-                yield f"Later, {names[one.input]} broke for {cube.slices[one.row]}: see `--period {start}`."
+                called = cube.settings.about.called(names[one.input])
+                yield f"Later, {called} broke for {cube.slices[one.row]}: see `--period {start}`."

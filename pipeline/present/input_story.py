@@ -32,15 +32,20 @@ def find_input(cube: Cube, wanted: str) -> str:
     names = cube.inputs.names
     if not names:
         raise InputError("`--input` needs `columns.inputs`, and the last run had none. List them, and run again.")
-    if found := [wanted] * (wanted in names) or [name for name in names if fold(name) == fold(wanted)]:
-        return found[0]
+    # The ranking lists them as they are called, so that is what a reader will type.
+    alike = [
+        name for spelled in (str, cube.settings.about.called) for name in names if fold(spelled(name)) == fold(wanted)
+    ]
+    if alike:
+        return wanted if wanted in names else alike[0]
     raise InputError(f"There is no input `{wanted}`.{suggestion(wanted, names) or f' There are: {first_few(names)}.'}")
 
 
 def explain_input(cube: Cube, row: int, span: Span, name: str) -> Iterator[Passage]:
     timeline = cube.timeline
     stretch = timeline.calendar.stretch(span.first_period, span.period)
-    title = f"{cube.settings.name}: {name} for {cube.slices[row]} in {stretch}, against the baseline's average"
+    called = cube.settings.about.called(name)
+    title = f"{cube.settings.name}: {called} for {cube.slices[row]} in {stretch}, against the baseline's average"
     earlier = [
         one for one in timeline.compared_spans if one.span in ("period", span.span) and one.period <= span.period
     ]

@@ -152,7 +152,7 @@ def _splits(own: SliceChange, metric: str) -> Passage:
     for split in own.splits:
         if split.metric != metric:
             continue
-        lens = f"strata of {split.strata.column}" if split.strata else split.lens
+        lens = f"strata of {own.cube.settings.about.called(split.strata.column)}" if split.strata else split.lens
         for factor, part in split.parts.items():
             if factor == "unknown_outcomes" and part.value[0, 0] == 0:
                 continue

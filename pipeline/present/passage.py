@@ -21,6 +21,8 @@ class Passage:
     lines: list[str] = field(default_factory=list)
     header: list[str] = field(default_factory=list)
     rows: list[list[str]] = field(default_factory=list)
+    # After the sentences, lines to be copied as they are, which are never wrapped or reworded.
+    code: list[str] = field(default_factory=list)
 
 
 def shown(metric: str, value: float | None) -> str:

@@ -13,6 +13,7 @@ def printable(text: str) -> str:
 
 def text_of(passage: Passage, width: int = sys.maxsize, bold_title: bool = False) -> str:
     lines = [textwrap.fill(printable(line), width, subsequent_indent="  ") for line in passage.lines]
+    lines += map(printable, passage.code)
     if title := printable(passage.title):
         lines.insert(0, f"\x1b[1m{title}\x1b[0m" if bold_title else title)
     if passage.rows:

@@ -43,6 +43,7 @@ def main_spans(timeline: Timeline) -> list[Span]:
 def curves_table(cube: Cube) -> Iterator[Block]:
     if cube.gate.withholds_curves or not cube.scoring.has_score:
         return
+    cube = cube.split_at_cut_off
     spans = main_spans(cube.timeline)
     windows = [span.outcomes for span in spans]
     edges = _distinct(cube.axis.coarse.edge_score, cube.scoring)

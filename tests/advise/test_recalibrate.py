@@ -9,6 +9,7 @@ import polars as pl
 import psycopg
 import pytest
 from fairdrift.pipeline import recalibrate
+from fairdrift.pipeline.present.plain_text import text_of
 from fairdrift.schemas.errors import InputError
 from scipy.special import expit, logit
 
@@ -150,3 +151,35 @@ def test_the_sql_knows_how_a_missing_number_is_written(tmp_path, postgres, kind,
         assert [score for (score,) in connection.execute(f"{select} cases")] == pytest.approx(in_duckdb)
     # Without its heading, the other option would read as a further term.
     assert "The option that uses no group column" in advice.summary and "Flags are" not in advice.summary
+
+
+@pytest.mark.parametrize(
+    ("decimal", "scores", "incomes"),
+    [
+        (None, ["0,3", "30 %", "0.3"], ["1 500,5", "\N{MINUS SIGN}2,5", "NA"]),
+        (",", ["0,3", "30,0%", "0.3"], ["1.500", "999,5", "NA"]),
+        (".", ["0.3", "30%", "\N{FULLWIDTH DIGIT ZERO}.3"], ["1,500.5", "999.5", ""]),
+    ],
+)
+def test_the_sql_reads_numbers_as_the_monitor_does(postgres, decimal, scores, incomes):
+    def in_turn(texts, turn):
+        return (turn % 3).replace_strict(dict(enumerate(texts)))
+
+    rows = scored(ROWS.head(12_000), true=logit(0.3) + 1.0 * (pl.col("id") % 3 == 0) + 0 * Z)
+    rows = rows.with_columns(risk=in_turn(scores, pl.col("id") // 3), income=in_turn(incomes, pl.col("id")))
+    sections = {"columns": {"groups": ["income"]}, "bands": {"income": [1000]}, "source": {"decimal": decimal}}
+    sql = advised(recalibrate, rows, **sections).data["sql"]
+    cases = rows.sort("id").select("risk", "income").head(9)
+    in_duckdb = corrected(cases, sql)["corrected"].to_list()
+    assert in_duckdb == pytest.approx([expit(logit(0.3) + 1), 0.3, 0.3] * 3, abs=0.03)
+    with psycopg.connect(postgres) as connection:
+        connection.execute("create temp table cases (risk text, income text)")
+        connection.cursor().executemany("insert into cases values (%s, %s)", cases.rows())
+        assert [score for (score,) in connection.execute(f"select {sql} from cases")] == pytest.approx(in_duckdb)
+
+
+def test_sentences_use_the_columns_names_and_the_sql_is_neither_renamed_nor_wrapped():
+    sections = {"columns": {"groups": ["b", "race"]}, "conditions": {"b": "race = 'Black'"}}
+    advice = advised(recalibrate, OFF.head(30_000), "b", about={"names": {"b": "black", "race": "origin"}}, **sections)
+    assert "race = 'Black'" in advice.data["sql"] and "For black = yes, add" in advice.summary
+    assert advice.data["sql"] in text_of(advice.passages[1], width=60).splitlines()

@@ -168,3 +168,21 @@ def test_the_cases_whose_scores_are_right_are_not_the_finding():
     found = found_in(scored(ROWS, true=Z + 0.8 * ((pl.col("ward") == "surgical") | (pl.col("age") > 68))))
     assert {finding["kind"] for finding in found} == {"understated"}
     assert all(finding["observed"] > 1.25 * finding["predicted"] for finding in found)
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_conditions_read_decimal_commas_and_sentences_use_the_columns_names(tmp_path, decimal):
+    rows = scored(ROWS.head(15_000), true=Z + 1.5 * (pl.col("age") > 68))
+    whole = (20 * pl.col("age")).cast(pl.String).str.replace(r"(\d)(\d{3})$", "${1}.${2}" if decimal else "$1 $2")
+    written = rows.with_columns(months=whole + ",5")
+    sections = {"columns": {"groups": [], "inputs": ["months"]}, "about": {"names": {"months": "lifetime"}}}
+    settings = settings_at(tmp_path, written, source={"decimal": decimal}, **sections)
+    finding = search(settings, "all").data[0]
+    name, sign, cut = finding["subgroup"].split()
+    size = rows.filter(20 * pl.col("age") + 0.5 > float(cut)).height
+    assert (name, sign) == ("lifetime", ">") and members(written, finding["where"]).sum() == size
+
+    settings |= {"conditions": {"found": finding["where"]}, "about": {}}
+    settings["columns"] |= {"groups": ["found"], "inputs": []}
+    metrics = evaluate(written, settings, "2024-01-01")["metrics"]
+    assert one(metrics, metric="prevalence", subgroup="yes")["denominator"] == size

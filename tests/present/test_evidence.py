@@ -2,10 +2,13 @@
 
 import numpy as np
 import polars as pl
+import pytest
 from fairdrift.pipeline.present.report.evidence import Evidence
+from fairdrift.pipeline.present.sentences import moved
 from fairdrift.pipeline.present.summary import summarise
 from fairdrift.pipeline.simulate.events import as_known_on, with_event_times
 from fairdrift.pipeline.simulate.world import Change, World
+from fairdrift.schemas.names import MAIN
 
 from ..support import SEX, month, tables_of
 
@@ -30,3 +33,20 @@ def test_an_early_read_leads_to_its_age():
     model = {"outcome_horizon_days": 120, "early_days": [30]}
     ((_, view),) = views(tables_of(rows, month(9), columns={"follow_up_days": "days"}, model=model))
     assert view.items() >= {"subgroup": "F", "age": "30", "at": "early"}.items()
+
+
+@pytest.mark.parametrize("flag_is", ["benefit", "adverse"])
+def test_a_card_leads_to_the_first_figure_that_its_alert_words(flag_is):
+    subgroup = "knee, PPV was low"
+    world = World(4000, 7, groups=SEX, changes=[Change("scores_moved", 5, where={"sex": "F"}, size=-1.5)])
+    rows = world.frame().with_columns(pl.col("sex").replace("F", subgroup))
+    tables = tables_of(rows, model={"flag_is": flag_is, "tiers": {"high (ICU)": 0.5}})
+    alert, view = next((alert, view) for alert, view in views(tables) if alert["kind"] == "fairness")
+    assert (view["metric"], view["tier"]) == ("fpr" if flag_is == "adverse" else "tpr", MAIN)
+
+    evidence = Evidence(summarise(tables, "simulated"), tables)
+    opening = alert["message"].partition("average,")[0] + "average,"
+    for name in ("tpr", "fpr", "ppv", "auc", "prevalence", "selection_rate"):
+        assert evidence.view(alert | {"message": f"{opening} {moved(name, 0.2, 0.1, flag_is)}."})["metric"] == name
+    at_tier = f"{opening} no change in the rates can be shown. At the tier high (ICU) (0.5), {moved('fpr', 0.2, 0.1)}."
+    assert evidence.view(alert | {"message": at_tier}).items() >= {"metric": "fpr", "tier": "high (ICU)"}.items()

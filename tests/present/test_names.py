@@ -1,5 +1,7 @@
 """`about.names` in sentences, and which slices a long table keeps."""
 
+import re
+
 import polars as pl
 import pytest
 from fairdrift.pipeline.present.column_names import ColumnNames
@@ -23,6 +25,10 @@ def test_alerts_use_the_names_and_keep_their_ids_and_keys():
     assert "lactate went missing" in before and "site = North" in before
     assert after == before.replace("site = ", "hospital = ").replace("lactate", "blood lactate")
     assert "suspect blood lactate]" in next(summarise(named, "simulated").passages()).lines[1]
+
+    told = [named.explain("site", "North"), named.explain(input="blood lactate"), named.whatif("site")]
+    assert not re.search(r"site|(?<!blood )lactate", " ".join(map(str, told)))
+    assert "thresholds by hospital" in str(told[-1]) and "blood lactate for everyone" in str(told[1])
 
 
 def test_only_a_whole_column_before_a_value_is_renamed():

@@ -5,6 +5,7 @@ from typing import Any
 
 from ....schemas.config import SettingsLike
 from ....schemas.errors import InputError
+from ...present.column_names import ColumnNames
 from ...state.cubes import version_of
 from ...stats.arrays import allow_nan
 from ..reopened import Advice, Progress, reopen, silently
@@ -28,7 +29,7 @@ def compare(config: SettingsLike, new: str, old: str, progress: Progress = silen
     differences = list(Differences(sides))
     judged = verdicts(differences, monitor.settings.model.flag_is)
     data = [_record(found) | {"paired": sides.are_paired, "verdict": judged.get(found)} for found in differences]
-    return Advice(data, list(passages(sides, differences, judged)))
+    return Advice(data, ColumnNames(monitor.settings).in_passages(passages(sides, differences, judged)))
 
 
 def _record(found: Difference) -> dict[str, Any]:

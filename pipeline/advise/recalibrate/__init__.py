@@ -8,10 +8,11 @@ import polars as pl
 from ....schemas.config import SettingsLike
 from ....schemas.errors import InputError
 from ....schemas.metrics import METRICS
-from ....schemas.names import ALL, suggestion
+from ....schemas.names import ALL
 from ....schemas.periods import day_of
 from ...cube.cube import Cube
 from ...cube.slices import Slice
+from ...present.column_names import ColumnNames
 from ...state.cubes import version_of
 from ...stats.arrays import allow_nan
 from ..reopened import Advice, Progress, reopen, silently, withheld_slices
@@ -57,19 +58,22 @@ def recalibrate(
     )
     figures = list(effects(cube, evidence, options, attribute))
     every_row = replace(earlier, frame=pl.concat([evidence.earlier.frame, evidence.later.frame]))
-    writer = Writer(monitor, every_row, SourceColumns.of(monitor), cube.scoring.certainty)
+    banded = [name for name in cube.settings.columns.slicing if monitor.binning.bands.get(name)]
+    source = SourceColumns.of(monitor, [cube.settings.columns.score or "", *banded])
+    writer = Writer(monitor, every_row, source, cube.scoring.certainty)
     warnings = list(beyond_recalibration(cube, later.periods))
     opening = telling.opening(cube, evidence, after, bool(plain.terms or full.terms), warnings)
+    passages = ColumnNames(cube.settings).in_passages([opening, *telling.options(cube, options, figures, writer)])
     data = {
         **writer.record(after),
         "version": cube.version,
-        "summary": " ".join(opening.lines),
+        "summary": " ".join(passages[0].lines),
         "fitted_on": [str(day) for day in (earlier.periods[0], earlier.periods[-1])],
         "judged_on": [str(day) for day in (later.periods[0], later.periods[-1])],
         "without_groups": writer.record(without_groups) if after.uses_groups else None,
         "figures": figures,
     }
-    return Advice(data, [opening, *telling.options(cube, options, figures, writer)])
+    return Advice(data, passages)
 
 
 def _refuse_what_cannot_be_done(cube: Cube, attribute: str | None) -> None:

@@ -12,6 +12,7 @@ from ....schemas.names import ALL
 from ...cube.slices import Slice
 from ...privacy.rounded import any_small
 from ...read.columns import label_column
+from ...read.numbers import AS_WRITTEN, percent_beside
 from ...read.values import band_names
 from ...stats.arrays import Array
 from ...stats.correction import Cells
@@ -135,7 +136,7 @@ class Writer:
         column = settings.columns.score or ""
         score = f"CAST({self.source.name(column)} AS DOUBLE PRECISION)"
         if not self.source.is_numeric(column):
-            score = self.source.as_number(column)
+            score = self.source.as_number(column, percent=percent_beside([self.certainty]) or AS_WRITTEN)
         if not correction.terms:
             return score
         is_valid = f"{score} BETWEEN 0 AND {number(self.certainty)}"

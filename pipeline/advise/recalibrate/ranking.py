@@ -25,7 +25,7 @@ def beyond_recalibration(cube: Cube, judged: list[date]) -> Iterator[str]:
             f"Recalibration cannot help where the ranking is worse, since it keeps the cases' order: "
             f"{first_few(worse)}. That takes a mended input or a retrained model."
         )
-    names = cube.settings.columns.inputs
+    names = [cube.settings.about.called(name) for name in cube.settings.columns.inputs]
     if broken := dict.fromkeys(names[one.inputs[0]] for part in cube.parts for one in part.breaks if not one.resolved):
         yield (
             f"Mend {first_few(list(broken))} first, which an alert names as broken. A correction would only hide that, "

@@ -61,16 +61,17 @@ def options(cube: Cube, found: Mapping[str, Correction], figures: Figures, write
     if not after.terms:
         yield _table("As the scores are", cube, figures, None)
         return
-    yield Passage("The correction", [*_terms(after), "As SQL:", writer.sql(after)])
+    yield Passage("The correction", [*_terms(after), "As SQL:"], code=[writer.sql(after)])
     yield _table("Before and after, on the cases that it is judged on", cube, figures, "after")
     if after.uses_groups:
         plain = found["without_groups"]
-        lines = [*_terms(plain), "As SQL:", writer.sql(plain)]
-        if not plain.terms:
-            lines = ["Without the group columns, the evidence supports no correction, so the figures stay as before."]
-        yield Passage("The option that uses no group column", [MAY_BE_UNLAWFUL, *lines])
+        title = "The option that uses no group column"
         if plain.terms:
+            yield Passage(title, [MAY_BE_UNLAWFUL, *_terms(plain), "As SQL:"], code=[writer.sql(plain)])
             yield _table("Before and after that option", cube, figures, "without_groups")
+        else:
+            none = "Without the group columns, the evidence supports no correction, so the figures stay as before."
+            yield Passage(title, [MAY_BE_UNLAWFUL, none])
 
 
 def _terms(correction: Correction) -> list[str]:

@@ -62,8 +62,9 @@ def search(
 
     told = [finding_of(one, columns, rows, cube, in_span, predicted) for one in without_near_copies(confirmed)]
     findings = [finding for _, finding in sorted(filter(None, told), key=lambda pair: -pair[0])]
-    when, names = periods_named(timeline, window_of(cube, searched)), [column.name for column in columns]
-    return Advice(list(map(asdict, findings)), list(passages(findings, cube, rows, when, names, cube.slices.segment)))
+    when = periods_named(timeline, window_of(cube, searched))
+    names = [settings.about.called(column.name) for column in columns]
+    return Advice(list(map(asdict, findings)), list(passages(findings, cube, rows, when, names)))
 
 
 def _window(cube: Cube, span: str) -> Window:

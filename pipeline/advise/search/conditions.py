@@ -47,7 +47,9 @@ def read_as_inputs(monitor: Reopened) -> list[str]:
 
 
 def columns_of(monitor: Reopened, rows: Rows) -> Iterator[Column]:
-    source, columns = SourceColumns.of(monitor), rows.settings.columns
+    columns = rows.settings.columns
+    numeric = [name for name in columns.inputs if rows.frame[input_column(rows.settings, name)].dtype.is_float()]
+    source = SourceColumns.of(monitor, numeric)
     for name in dict.fromkeys([*columns.labelled, *columns.inputs]):
         if name in monitor.settings.conditions:
             continue
@@ -79,7 +81,8 @@ def _of_categories(
     code_of = {spelling or "": code for code, own in enumerate(spellings.values()) for spelling in own}
     other = len(spellings)
     codes = values.cast(pl.String).fill_null("").replace_strict(code_of, default=other, return_dtype=pl.UInt16)
-    words = [f"{name} is missing" if label == MISSING else f"{name} = {label}" for label in spellings]
+    called = source.settings.about.called(name)
+    words = [f"{called} is missing" if label == MISSING else f"{called} = {label}" for label in spellings]
     sql = [source.one_of(name, own) for own in spellings.values()]
     return Column(name, Coded(codes.to_numpy(), np.eye(other, other + 1, dtype=bool)), words, sql)
 
@@ -99,19 +102,20 @@ def _of_numbers(name: str, values: Array, sample: Array, source: SourceColumns) 
     codes[np.isnan(values) | is_word] = missing
     code = np.arange(missing + 1)
 
+    called = source.settings.about.called(name)
     value, conditions = source.as_number(name, duckdb_only=True), []
     for place, cut in enumerate(cuts):
         at, text = 2 * place + 1, number(cut)
         if source.is_boolean(name):
             text = str(bool(cut)).lower()
-            conditions.append((code == at, f"{name} = {text}", f"{source.name(name)} = {text}"))
+            conditions.append((code == at, f"{called} = {text}", f"{source.name(name)} = {text}"))
             continue
         sides = {"=": code == at} if is_few else {}
         if distinct.size > 2:
             sides |= {"<=": code <= at, ">": (code > at) & (code < missing)}
-        conditions += [(meets, f"{name} {sign} {text}", f"{value} {sign} {text}") for sign, meets in sides.items()]
+        conditions += [(meets, f"{called} {sign} {text}", f"{value} {sign} {text}") for sign, meets in sides.items()]
     is_null = f"{source.name(name)} IS NULL" if source.is_boolean(name) else f"{value} IS NULL"
-    conditions.append((code == missing, f"{name} is missing{' or no number' * bool(is_word.any())}", is_null))
+    conditions.append((code == missing, f"{called} is missing{' or no number' * bool(is_word.any())}", is_null))
     meets, words, sql = zip(*conditions, strict=True)
     return Column(name, Coded(codes, np.array(meets)), list(words), list(sql))
 

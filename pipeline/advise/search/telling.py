@@ -40,9 +40,7 @@ _OFF = 1.15
 _OF_CHANGE = ("risk_rose", "risk_fell", "missed_more", "wrongly_flagged_more")
 
 
-def passages(
-    findings: Sequence[Finding], cube: Cube, rows: Rows, when: str, names: list[str], segment: str
-) -> Iterator[Passage]:
+def passages(findings: Sequence[Finding], cube: Cube, rows: Rows, when: str, names: list[str]) -> Iterator[Passage]:
     lines = [f"Searched the cases of {when}, by up to three conditions on {first_few(names)}.", *about_the_rows(rows)]
     if cube.care:
         lines.append("Risk is judged on the cases that were neither flagged nor treated.")
@@ -52,17 +50,18 @@ def passages(
         )
     if findings:
         lines.append(
-            f"{counted(len(findings), 'subgroup')} held on cases that the search did not see. "
-            "They are listed by the people affected."
+            f"{counted(len(findings), 'subgroup')} held on cases that the search did not see."
+            + " They are listed by the people affected." * (len(findings) > 1)
         )
     else:
         lines.append(
             "No subgroup was found that also held on the cases that the search did not see. A small subgroup, a "
             "small difference, or one that these columns do not describe could still be there."
         )
-    yield Passage(f"{cube.settings.name}{of_version(cube)}: undeclared subgroups{in_segment(segment)}", lines)
+    where = in_segment(cube.slices.segment)
+    yield Passage(f"{cube.settings.name}{of_version(cube)}: undeclared subgroups{where}", lines)
     for number, finding in enumerate(findings, 1):
-        yield Passage(f"{number}. {finding.subgroup}", [_sentences(finding), *_how_to_monitor(finding, number)])
+        yield _told(finding, number)
 
 
 def _sentences(finding: Finding) -> str:
@@ -85,11 +84,10 @@ def _sentences(finding: Finding) -> str:
     return text
 
 
-def _how_to_monitor(finding: Finding, number: int) -> list[str]:
+def _told(finding: Finding, number: int) -> Passage:
+    title, name = f"{number}. {finding.subgroup}", f"found_{number}"
     if finding.declared:
-        return ["It is already monitored."]
-    name = f"found_{number}"
-    return [
-        f'To monitor it, add "{name}" to `columns.groups`, and this under [conditions]:',
-        f"  {name} = {json.dumps(finding.where, ensure_ascii=False)}",
-    ]
+        return Passage(title, [_sentences(finding), "It is already monitored."])
+    how = f'To monitor it, add "{name}" to `columns.groups`, and this under [conditions]:'
+    setting = f"  {name} = {json.dumps(finding.where, ensure_ascii=False)}"
+    return Passage(title, [_sentences(finding), how], code=[setting])

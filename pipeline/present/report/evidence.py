@@ -18,8 +18,19 @@ _SLICE = ("version", "segment", "attribute", "subgroup")
 _BY_LABEL = {label: name for name, metric in METRICS.items() for label in (metric.label, metric.adverse_label) if label}
 _LABELS = "|".join(map(re.escape, sorted(_BY_LABEL, key=len, reverse=True)))
 # The log keeps an alert's figures only in its message, and the first there is the one that its reader looks for.
-_FIRST_FIGURE = re.compile(rf", ({_LABELS}) (?:rose|fell|stayed|was) ")
+_FIRST_FIGURE = re.compile(
+    rf"(?:At the tier (?P<tier>.+?) \([^()]+\))?, (?P<label>{_LABELS}) (?:rose|fell|stayed|was) "
+)
 _EARLY_READ = re.compile(r", an early read at (\d+) days")
+
+
+def _after_its_slice(alert: Alert) -> str:
+    """The message from the periods on, since a subgroup's name may hold any words."""
+    return alert["message"].split(f" = {alert['subgroup']} in ", 1)[-1]
+
+
+def _first_figure(alert: Alert) -> re.Match[str] | None:
+    return _FIRST_FIGURE.search(_after_its_slice(alert))
 
 
 class Evidence:
@@ -52,8 +63,8 @@ class Evidence:
             del view["attribute"], view["subgroup"]
             return view | {"at": "data"}
         view["at"] = "evidence"
-        if early := _EARLY_READ.search(alert["message"]):
-            view |= {"age": early[1]} | ({} if _FIRST_FIGURE.search(alert["message"]) else {"at": "early"})
+        if early := _EARLY_READ.search(_after_its_slice(alert)):
+            view |= {"age": early[1]} | ({} if _first_figure(alert) else {"at": "early"})
         if bounded := re.fullmatch(rf"{PSI} of (.+) at (?:least|most) .+", alert["topic"]):
             view |= {"input": bounded[1], "at": "inputs"}
         elif alert["suspect_input"]:
@@ -87,12 +98,15 @@ class Evidence:
         watched = alert["topic"].split()[0]
         if watched in METRICS:
             return watched
-        if told := _FIRST_FIGURE.search(alert["message"]):
-            return _BY_LABEL[told[1]]
+        if told := _first_figure(alert):
+            return _BY_LABEL[told["label"]]
         return "mean_score" if watched == PSI else "selection_rate"
 
     def _tier(self, alert: Alert) -> str:
-        tiers = self._summary.settings.scoring(alert["version"]).tiers if alert["kind"] == "limit" else ()
+        if alert["kind"] != "limit":
+            told = _first_figure(alert)
+            return (told and told["tier"]) or MAIN
+        tiers = self._summary.settings.scoring(alert["version"]).tiers
         return next((name for name, _ in tiers if f" at the tier {name} was" in alert["message"]), MAIN)
 
     def _when(self, alert: Alert, metric: str, tier: str) -> View | None:

@@ -33,7 +33,7 @@ function drawThresholds() {
   element("trade").hidden = !known(rows, "selection_rate").length;
   element("no-trade").textContent = element("trade").hidden ? whyNoCurves(own) : "";
   if (here) {
-    const value = `${names[edge]}${edge !== today ? "" : !isDecided ? " (in force)" : Number(names[edge]) === threshold ? " (today's)" : " (nearest to today's)"}`;
+    const value = `${names[edge]}${edge !== today ? "" : isDecided ? " (today's)" : " (in force)"}`;
     Object.assign(slider, { max: own.length - 1, value: edge, names });
     slider.setAttribute("aria-valuetext", value);
     element("threshold-value").textContent = value;
