@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 
 from ..schemas.config import SettingsLike, load_settings
@@ -15,6 +14,7 @@ from .alert.delivery import tell_failures
 from .present.passage import first_few
 from .stages import Published
 from .state.store import Store
+from .system.caching import cached_property
 
 
 class Result:

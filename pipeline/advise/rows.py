@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -21,6 +20,7 @@ from ..read.inputs import input_column
 from ..read.units import open_unit
 from ..read.values import fold
 from ..stats.arrays import Array
+from ..system.caching import cached_property
 from .reopened import Progress, Reopened
 
 # More rows, or more values in all, are sampled, which keeps memory under about 2 GB.

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +12,7 @@ from ..cube.cube import Cube
 from ..cube.slices import Slices
 from ..cube.timeline import Window
 from ..stats.arrays import Array
+from ..system.caching import cached_property
 from .excess import Excess, Panel, Variation, about_the_mean, estimate_excess, from_one_to_the_next
 from .seasons import Seasons
 from .watch import (

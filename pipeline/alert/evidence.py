@@ -10,7 +10,6 @@ Arrays are by [slice, window, metric], on the test's scale.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -20,6 +19,7 @@ from ..cube.timeline import Window
 from ..stats.arrays import Array
 from ..stats.chance import CLEAR, beyond_chance
 from ..stats.tails import critical_value
+from ..system.caching import cached_property
 from .detect import Detector
 from .echoes import ECHO_SLACK, echo_of_segments, echo_of_shares, echo_of_shift
 from .excess import LEAST_FREEDOM, Excess

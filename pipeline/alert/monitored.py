@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from ...schemas.names import MAIN
 from ..cube.cube import Cube
 from ..cube.figures import Figures
 from ..cube.ledger import PeriodLedger
+from ..system.caching import cached_property
 from .coverage import OutcomeCoverage
 from .early import with_early_changes
 from .early_changes import early_changes

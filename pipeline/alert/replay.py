@@ -6,13 +6,13 @@ no test.
 """
 
 from collections import defaultdict
-from functools import cached_property
 
 import numpy as np
 
 from ..cube.cube import Cube
 from ..cube.timeline import Window
 from ..stats.arrays import Array
+from ..system.caching import cached_property
 from .detect import LENGTHS, Detector
 from .evidence import Evidence
 from .excess import Excess

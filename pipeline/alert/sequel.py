@@ -6,13 +6,13 @@ there that ends where the slice came from is its recovery. A move elsewhere is a
 
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import cached_property
 
 import numpy as np
 
 from ..cube.timeline import Window
 from ..stats.arrays import Array
 from ..stats.chance import CLEAR, beyond_chance
+from ..system.caching import cached_property
 from .detect import LENGTHS
 from .evidence import Contrasts, Evidence
 from .finding import Finding, Step, strongest

@@ -1,7 +1,6 @@
 """One change's verdicts, for the whole or one segment. Arrays are by [slice, 1, metric]."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from ..stats import before_after
 from ..stats.arrays import Array
 from ..stats.before_after import Reading, Verdict, change_between, has_moved, verdict_of, way_to_one
 from ..stats.intervals import Figure
+from ..system.caching import cached_property
 from ..tables.metrics import spread_out
 from ..tables.rows import TableRows, first_of
 from .sides import Past, Side

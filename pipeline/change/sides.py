@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from ..alert.retirement import periods_in_use
 from ..cube.cube import Cube
 from ..cube.timeline import Span, Window
 from ..stats.arrays import Array
+from ..system.caching import cached_property
 from .aim import is_named
 
 

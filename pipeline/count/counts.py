@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property
 from typing import Any, TypeVar
 
 import polars as pl
 
+from ..system.caching import cached_property
 from .tallies import BIN, CUT_OFF, DAYS, SCORES, TALLIES, TREATED, Tally
 
 # Summing this many parts at once spreads its overhead, and holds few enough of them in memory.

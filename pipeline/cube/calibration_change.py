@@ -1,12 +1,11 @@
 """Whether one slice's scores have come nearer to its outcomes, or gone further from them."""
 
-from functools import cached_property
-
 import numpy as np
 
 from ...schemas.metrics import METRICS, UNTOUCHED_RATIO
 from ...schemas.names import Status
 from ..stats.intervals import Figure, difference
+from ..system.caching import cached_property
 from .cube import Cube
 from .measures import Measures
 from .timeline import Window

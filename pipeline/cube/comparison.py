@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ..stats.estimates import Estimates
 from ..stats.intervals import Figure
 from ..stats.moves import Moves, moves_of
 from ..stats.sample import CELLS, Confusion, Sample, total
+from ..system.caching import cached_property
 from .cube import Cube
 from .measures import Measures
 from .slices import Family

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -21,6 +21,7 @@ from ..stats.calibration import Calibration
 from ..stats.chance import beyond_chance
 from ..stats.sample import Confusion, Sample, confusion_of
 from ..stats.weighting import cautious, for_all_cases, for_prevalence
+from ..system.caching import cached_property
 from .bands import Bands
 from .care import Care
 from .dense import FineCells, accumulate, pool

@@ -1,12 +1,12 @@
 """Between sparse counts and dense arrays, and from periods to windows."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..stats.arrays import Array
+from ..system.caching import cached_property
 
 Columns = dict[str, Array]
 

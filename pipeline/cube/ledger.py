@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, field
 from datetime import date, timedelta
-from functools import cached_property
 
 import polars as pl
 
@@ -16,6 +15,7 @@ from ..count import grid
 from ..count.counts import Counts, totals
 from ..count.tallies import DAYS, QUALITY, SCORES, UNSCORED, WATCH
 from ..stats.arrays import POSITIVE, UNKNOWN
+from ..system.caching import cached_property
 
 # No risk model's outcome is this common, and among this many cases it is not so by chance.
 _NEARLY_EVERYONE, _ENOUGH_TO_TELL = 0.9, 50

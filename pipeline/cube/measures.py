@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from ..stats.local_risk import LocalRisk
 from ..stats.ranking import auc_figure
 from ..stats.sample import CELLS, Sample, total
 from ..stats.separation import gini_figure, ks_figure
+from ..system.caching import cached_property
 from . import care_measures, impact
 from .cube import Cube
 from .fine_figures import FineFigures, fine_figures

@@ -1,7 +1,6 @@
 """The cells of the scores' tally, laid on the axis that a timeline's thresholds give."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from ..count.grid import sum_units
 from ..stats.arrays import CLASSES, Array
 from ..stats.axis import Axis
 from ..stats.sample import Sample
+from ..system.caching import cached_property
 from .axis import build_axis
 from .dense import Columns, FineCells, accumulate
 from .fine_bins import exact_periods, fine_bins

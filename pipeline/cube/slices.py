@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple, SupportsInt
 
 import numpy as np
 
 from ...schemas.names import ALL
 from ..stats.arrays import Array
+from ..system.caching import cached_property
 
 
 class Slice(NamedTuple):

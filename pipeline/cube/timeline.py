@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +11,7 @@ from ...schemas.errors import InputError
 from ...schemas.names import MAX_PERIODS, SPAN_LENGTHS, Status
 from ...schemas.scoring import Scoring
 from ..stats.arrays import Array
+from ..system.caching import cached_property
 from .ledger import PeriodLedger
 
 # A longer run of empty periods is a stray date, and a longer wait after the last is old data: neither

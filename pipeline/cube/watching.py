@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +15,7 @@ from ..stats.arrays import POSITIVE, Array
 from ..stats.intervals import Figure
 from ..stats.levels import Level
 from ..stats.watching import AlertRate, LeadTimes
+from ..system.caching import cached_property
 from .dense import Columns, accumulate
 
 if TYPE_CHECKING:

@@ -1,7 +1,6 @@
 """One input in some windows, set against its baseline. Arrays are by [slice, window]."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import xlogy
@@ -10,6 +9,7 @@ from ..stats.arrays import NEGATIVE, POSITIVE, Array, dot, normalised, share, su
 from ..stats.effects import psi_figure, total_variation
 from ..stats.intervals import Figure
 from ..stats.ranking import binned_auc
+from ..system.caching import cached_property
 from .counts import InputCounts
 
 # One value with this share of the cases has a bin of its own.

@@ -1,7 +1,6 @@
 """One input's counts as arrays, and what they say of its values in some windows."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from ..count.binning import Effects
 from ..count.input_bins import ABSENT, IS_MISSING, OTHER, OUTER_BINS, PLACE_UNIT, InputBins
 from ..cube.dense import Columns, accumulate, pool
 from ..stats.arrays import UNKNOWN, Array, dot, normalised, pick, share, sum_last_axis
+from ..system.caching import cached_property
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from ..cube.slices import Slices
 from ..cube.timeline import Timeline, Window
 from ..stats.arrays import Array, share
 from ..stats.effects import total_variation
+from ..system.caching import cached_property
 from .change import InputChange
 from .counts import InputCounts
 

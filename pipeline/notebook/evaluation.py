@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +18,7 @@ from ..present.report.page import write_report
 from ..present.summary import Summary, summarise
 from ..publish.ddl import create_views
 from ..state.cubes import segment_of, version_of
+from ..system.caching import cached_property
 from ..system.database import connect, quote
 from .display import Text
 

@@ -1,13 +1,13 @@
 """Which early reads are withheld. Two ages' positives differ by the events between them, which may be few."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
 from ..cube.cube import Cube
 from ..cube.timeline import Window
 from ..stats.arrays import POSITIVE, UNKNOWN, Array
+from ..system.caching import cached_property
 from .pattern import is_small
 from .strict import strictly_hidden
 

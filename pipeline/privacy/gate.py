@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from ..cube.dense import pool
 from ..cube.slices import Slice, Slices
 from ..cube.timeline import Timeline, Window
 from ..stats.arrays import POSITIVE, UNKNOWN, Array
+from ..system.caching import cached_property
 from .bands import withheld_bands
 from .divisions import slice_pattern, strata_pattern
 from .pattern import Boundaries, Pattern, is_small

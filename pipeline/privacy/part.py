@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from ...schemas.names import ALL
 from ..cube.slices import Slice
 from ..cube.timeline import Window
 from ..stats.arrays import Array
+from ..system.caching import cached_property
 from .gate import Gate
 from .pattern import Pattern
 

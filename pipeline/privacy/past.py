@@ -6,13 +6,13 @@ of figures would give away their difference. So it asks the gate of the whole hi
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
 
 import numpy as np
 
 from ..cube.cube import Cube
 from ..cube.timeline import Window
 from ..stats.arrays import Array
+from ..system.caching import cached_property
 from .gate import Gate
 
 

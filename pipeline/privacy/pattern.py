@@ -7,11 +7,11 @@ whole blocks. `cover.py` sees to what one series says about another.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ..stats.arrays import Array
+from ..system.caching import cached_property
 
 
 def is_small(cases: Array, limit: int) -> Array:

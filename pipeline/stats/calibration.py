@@ -5,13 +5,13 @@ the coverage and the share of refusals that they give together.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from ...schemas.names import Status
+from ..system.caching import cached_property
 from .arrays import Array, sum_last_axis
 from .axis import Axis
 from .intervals import Z

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.special import expit, ndtri
 
+from ..system.caching import cached_property
 from .arrays import Array, share
 
 # The chance that a calibrated score gets a term: as much for everyone's as for all other slices' together.

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 from ...schemas.metrics import Cells
+from ..system.caching import cached_property
 from .arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, sum_last_axis
 
 # Each confusion cell's class and flag.

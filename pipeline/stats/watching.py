@@ -1,10 +1,10 @@
 """The median of binned lead times, and a rate of alerts in time."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from ..system.caching import cached_property
 from .arrays import Array
 from .intervals import Figure, Z
 from .levels import Level

@@ -15,10 +15,11 @@ _MOST_THREADS = 4
 
 def in_threads(work: Callable[[S], T], items: Sequence[S]) -> Iterator[T]:
     """`map`, on as many threads as polars uses. If one item fails, those not yet begun are dropped."""
-    if len(items) == 1:
-        yield work(items[0])
+    threads = min(pl.thread_pool_size(), _MOST_THREADS, len(items))
+    if threads <= 1:
+        yield from map(work, items)
         return
-    with ThreadPoolExecutor(min(pl.thread_pool_size(), _MOST_THREADS)) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         # A copy of the caller's context carries numpy's handling of undefined results.
         contexts = [copy_context() for _ in items]
         yield from pool.map(lambda context, item: context.run(work, item), contexts, items)

@@ -1,7 +1,6 @@
 """The `drift`, `attribution`, `strata` and `estimates` tables."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from ..stats.estimates import SCORE_DRIFTS
 from ..stats.intervals import Figure
 from ..stats.moves import details
 from ..stats.sample import CELLS, total
+from ..system.caching import cached_property
 from .blocks import Block, Words, stacked, tables_of
 from .rows import TableRows, first_of, where
 

@@ -1,7 +1,6 @@
 """From arrays by [slice, window] to rows of a published table, each with its status."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from ..cube.completeness import is_incomplete, is_not_followed
 from ..cube.cube import Cube
 from ..cube.timeline import Span, Windows
 from ..stats.arrays import Array
+from ..system.caching import cached_property
 from .blocks import Block, Words
 
 

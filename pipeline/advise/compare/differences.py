@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from ...privacy.rounded import about, any_small
 from ...stats.arrays import Array
 from ...stats.influence import ESTIMATORS, Scored, estimator
 from ...stats.intervals import Z
+from ...system.caching import cached_property
 from ..reopened import window_of, withheld_slices
 from .followed import standing_for_the_lost
 from .sides import Side, Sides

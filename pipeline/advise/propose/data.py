@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import cached_property
 
 import polars as pl
 
@@ -14,6 +13,7 @@ from ...read.files import File, list_files
 from ...read.numbers import AS_WRITTEN, read_number
 from ...read.scan import scan
 from ...read.selection import Selection, find_field
+from ...system.caching import cached_property
 
 # The sample has up to this many rows, spread through up to this many files: sources are often sorted.
 _SAMPLE_ROWS = 50_000

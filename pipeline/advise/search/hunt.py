@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from scipy.special import logit, ndtr
 from ...stats.arrays import Array
 from ...stats.beam import Beam, Coded, Conjunction, members
 from ...stats.excess_in_subgroup import Trials, excess
+from ...system.caching import cached_property
 from ..rows import Rows
 from .conditions import Column
 from .questions import Question

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -14,6 +13,7 @@ from ....schemas.rows import DAYS_SEEN
 from ...cube.cube import Cube
 from ...stats.arrays import Array
 from ...stats.excess_in_subgroup import Trials
+from ...system.caching import cached_property
 from ..rows import Rows
 
 # Cases count as having the same score within this step in the logit of its rank, which is finest at the ends.

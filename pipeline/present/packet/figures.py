@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from ...cube.slices import Slice
 from ...cube.timeline import Windows
 from ...privacy.early import EarlyGate
 from ...stats.intervals import Figure, difference
+from ...system.caching import cached_property
 from ...tables.blocks import Block, table_of
 from ...tables.drift import baseline_status
 from ...tables.early import early_block, expected_rate

@@ -1,7 +1,5 @@
 """What one model's part of a packet is made from. No case after the term has any part in it but the baseline's."""
 
-from functools import cached_property
-
 import polars as pl
 
 from ....schemas.errors import InputError
@@ -14,6 +12,7 @@ from ...cube.slices import Slice
 from ...cube.timeline import Windows
 from ...state.cubes import assemble_cubes, stored_counts
 from ...state.past import cubes_before
+from ...system.caching import cached_property
 from ...tables.blocks import table_of
 from ...tables.changes import changes_table
 from ..column_names import ColumnNames
