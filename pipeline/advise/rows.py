@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
-from functools import cached_property
+from datetime import date, timedelta
 from typing import Self
 
 import numpy as np
 import polars as pl
 
+from ...schemas.errors import InputError
 from ...schemas.names import ALL, AND
 from ...schemas.periods import Calendar
 from ...schemas.rows import DAYS_SEEN, WEIGHT, cases_in_row, is_flagged, is_scored, row_rules, stands_for_cases
@@ -21,6 +21,7 @@ from ..read.inputs import input_column
 from ..read.units import open_unit
 from ..read.values import fold
 from ..stats.arrays import Array
+from ..system.caching import cached_property
 from .reopened import Progress, Reopened
 
 # More rows, or more values in all, are sampled, which keeps memory under about 2 GB.
@@ -119,12 +120,16 @@ def read_rows(
     settings = monitor.settings.model_copy(update={"columns": columns})
     numeric = monitor.binning.numeric_inputs | {name for name in inputs if name not in monitor.binning.inputs}
     most = min(_MOST_ROWS, _MOST_VALUES // max(len(inputs) + len(columns.labelled), 1))
+    calendar = Calendar(settings.periods.length)
+    starts = {start for own in periods.values() for start in own}
+    days = [start + timedelta(day) for start in starts for day in range((calendar.end(start) - start).days)]
     units, frames, highest = monitor.units, [], _ALL_UNITS
     for number, unit in enumerate(units):
         progress(f"{settings.name}: read the rows", number / len(units))
         with open_unit(unit, settings) as opened:
             bands, as_of = monitor.binning.bands, monitor.as_of
-            for batch in Batches(opened, settings, bands, numeric, as_of, unit.complete_until, also=("id", "time")):
+            batches = Batches(opened, settings, bands, numeric, as_of, unit.complete_until, also=("id", "time"))
+            for batch in batches.on(pl.col("day").is_in(days)):
                 for version, rows in by_version(batch, settings):
                     if version in periods:
                         cases = _cases(rows, monitor, settings, version, periods[version])
@@ -132,6 +137,8 @@ def read_rows(
                 while sum(frame.height for frame in frames) > most:
                     highest //= 2
                     frames = [frame.filter(pl.col("unit") <= highest) for frame in frames]
+    if not frames:
+        raise InputError(f"The source no longer holds the rows of {calendar.listed(sorted(starts))}.")
     frame = pl.concat(frames, how="diagonal_relaxed", rechunk=True)
     return Rows(frame, settings, monitor.assembled.naming.spellings, highest / _ALL_UNITS)
 
@@ -154,7 +161,8 @@ def _cases(
     inputs = [input_column(settings, name) for name in settings.columns.inputs]
     unit = pl.struct("day", "score", pl.col(labels).cast(pl.String), *inputs).hash()
     if "id" in rows.columns:
-        unit = pl.when(pl.col("id").is_null()).then(unit).otherwise(pl.col("id").cast(pl.String).hash())
+        of_id = pl.col("id").cast(pl.String).hash()
+        unit = pl.when(pl.col("id").is_null()).then(unit).otherwise(of_id) if rows["id"].has_nulls() else of_id
     period = day.replace_strict(period_of, default=None, return_dtype=pl.Date)
     is_final = period.is_in([one for one in periods if monitor.assembled.ledger.is_final(one)])
     return rows.select(

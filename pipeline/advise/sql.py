@@ -1,5 +1,6 @@
 """SQL about the source's own columns, which DuckDB and PostgreSQL read alike. Users' text is always quoted."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -19,6 +20,8 @@ from .reopened import Reopened
 # Enough of a text column to tell whether it spells true and false.
 _FIRST_VALUES = 1000
 _IN_PLAIN_NUMBERS = r"[0-9eE+-]"
+# A database may give a file's column of these a type other than text.
+_TYPED = re.compile(r"[\d\s.,:/+eTZ-]*|true|false|t|f|yes|no|nan|inf|null", re.IGNORECASE)
 
 
 def number(value: float) -> str:
@@ -57,6 +60,8 @@ class SourceColumns:
     spelled_booleans: frozenset[str]
     # By column of numbers that are text: the characters that stand in a cast's way, such as a decimal comma.
     marks: Mapping[str, set[str]]
+    # Whether the source may have spaces around its cells that the monitor never sees.
+    is_trimmed: bool
 
     @classmethod
     def of(cls, monitor: Reopened, numbers: Sequence[str]) -> Self:
@@ -75,7 +80,7 @@ class SourceColumns:
                 found = rows.select(_marks_in(field, source).alias(column) for column, field in fields.items())
                 for column in found.collect(engine="streaming"):
                     marks[column.name].update(column.item())
-        return cls(settings, schemas, frozenset(booleans), marks)
+        return cls(settings, schemas, frozenset(booleans), marks, any(file.kind.trims for file in files))
 
     def _found(self, column: str) -> tuple[str, pl.DataType]:
         """Its quoted name or path, and its type."""
@@ -120,12 +125,13 @@ class SourceColumns:
             text = _replaced(text, "%", percent)
         thousands = {".": ",", ",": "."}.get(decimal or "")
         if thousands in marks:
-            is_grouped = f"{text} ~ '^-?[1-9][0-9]{{0,2}}([{thousands}][0-9]{{3}})+($|[^0-9].*)'"
+            is_grouped = f"{text} ~ '^ *-?[1-9][0-9]{{0,2}}([{thousands}][0-9]{{3}})+($|[^0-9].*)'"
             text = f"CASE WHEN {is_grouped} THEN {_replaced(text, thousands, '')} ELSE {text} END"
         return _replaced(text, ",", ".") if "," in marks and decimal != "." else text
 
-    def one_of(self, column: str, spellings: Sequence[str | None]) -> str:
-        """True of the rows that have one of these, where None is null. It can stand beside `AND` as it is."""
+    def one_of(self, column: str, subgroups: Mapping[str, Sequence[str | None]], label: str) -> str:
+        """True of the rows that have one of the label's spellings, where None is null. It can stand beside `AND`."""
+        spellings = subgroups[label]
         if condition := self.settings.conditions.get(column):
             return f"(({condition}) IS {'' if MET in spellings else 'NOT '}TRUE)"
         name, dtype = self._found(column)
@@ -137,7 +143,11 @@ class SourceColumns:
             for text in spellings
             if text is not None
         ]
-        tests = [f"{self.as_number(column) if dtype.is_float() else name} IS NULL"] * (None in spellings)
+        nullable = self.as_number(column) if dtype.is_float() else name
+        has_words = not all(_TYPED.fullmatch(text or "") for own in subgroups.values() for text in own)
+        if self.is_trimmed and has_words:
+            name, nullable = f"TRIM({name})", f"NULLIF(TRIM({name}), '')"
+        tests = [f"{nullable} IS NULL"] * (None in spellings)
         if literals:
             tests.append(f"{name} = {literals[0]}" if len(literals) == 1 else f"{name} IN ({', '.join(literals)})")
         return tests[0] if len(tests) == 1 else f"({' OR '.join(tests)})"

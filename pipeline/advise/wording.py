@@ -1,12 +1,6 @@
 """Sentences that the advising commands share."""
 
-from ...schemas.names import ALL
-from ..cube.cube import Cube
 from .rows import Rows
-
-
-def of_version(cube: Cube) -> str:
-    return "" if cube.version == ALL else f", version {cube.version}"
 
 
 def about_the_rows(rows: Rows) -> list[str]:

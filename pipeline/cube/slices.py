@@ -2,19 +2,24 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple, SupportsInt
 
 import numpy as np
 
 from ...schemas.names import ALL
 from ..stats.arrays import Array
+from ..system.caching import cached_property
 
 
 class Slice(NamedTuple):
     attribute: str
     subgroup: str
     segment: str = ALL
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any]) -> "Slice":
+        """That of a table's row."""
+        return cls(row["attribute"], row["subgroup"], row["segment"])
 
     def __str__(self) -> str:
         return self.who + in_segment(self.segment)

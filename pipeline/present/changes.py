@@ -31,10 +31,6 @@ def change_passages(changes: pl.DataFrame, calendar: Calendar, flag_is: str | No
         yield _Told(rows.to_dicts(), calendar, flag_is).passage()
 
 
-def _who(row: Row) -> Slice:
-    return Slice(row["attribute"], row["subgroup"], row["segment"])
-
-
 def _clarity(row: Row) -> float:
     """The change over the width of its interval."""
     return abs(row["difference"]) / (row["upper"] - row["lower"] or 1) if row["verdict"] in _MOVED else 0
@@ -50,10 +46,10 @@ class _Told:
     def __init__(self, rows: list[Row], calendar: Calendar, flag_is: str | None) -> None:
         self.rows, self.calendar, self.flag_is = rows, calendar, flag_is
         aimed_at = [row for row in rows if row["aimed_at"]]
-        names_nobody = all(_who(row) == Slice(ALL, ALL) for row in aimed_at)
-        self.who = _who(max(aimed_at + rows * names_nobody, key=_clarity))
+        names_nobody = all(Slice.of(row) == Slice(ALL, ALL) for row in aimed_at)
+        self.who = Slice.of(max(aimed_at + rows * names_nobody, key=_clarity))
         first = (rate_of_harm(flag_is), UNTOUCHED_RATIO, "observed_expected", "auc")
-        self.own = [row for row in rows if _who(row) == self.who]
+        self.own = [row for row in rows if Slice.of(row) == self.who]
         self.own.sort(key=lambda row: (*first, row["metric"]).index(row["metric"]))
         self.told = [row for row in self.own if row["verdict"] in _MOVED][:_MOST_TOLD]
         # A rate that goes back to where it was, such as FPR once scores are mended, is no new harm.
@@ -67,7 +63,7 @@ class _Told:
             against = f", against {first['before_version']}" * (first["before_version"] != first["version"])
             title += f" (version {first['version']}{against})"
         sentences = [*self._what_moved(), *self._what_worsened(), *self._what_is_awaited()]
-        rows = [*self.own, *(row for row in self.worse if _who(row) != self.who)][:_MOST_ROWS]
+        rows = [*self.own, *(row for row in self.worse if Slice.of(row) != self.who)][:_MOST_ROWS]
         return Passage(title, [" ".join(sentences)], _HEADER, [self._cells(row) for row in rows if row["verdict"]])
 
     def _label(self, row: Row) -> str:
@@ -75,7 +71,7 @@ class _Told:
 
     def _opening(self, row: Row) -> str:
         before, after = (self.calendar.stretch(row[f"{side}_from"], row[f"{side}_to"]) for side in ("before", "after"))
-        return f"For {_who(row)} in {after}, against {before},"
+        return f"For {Slice.of(row)} in {after}, against {before},"
 
     def _moved(self, row: Row) -> str:
         remarks = [_VERDICTS.get(row["verdict"])]
@@ -107,7 +103,7 @@ class _Told:
             clearest, *others = untold
             yield f"{self._opening(clearest)} {self._moved(clearest)}."
             if others:
-                yield f"Also worse: {first_few([f'{self._label(row)} for {_who(row)}' for row in others])}."
+                yield f"Also worse: {first_few([f'{self._label(row)} for {Slice.of(row)}' for row in others])}."
 
     def _what_is_awaited(self) -> Iterator[str]:
         """The next verdicts. Once the outcomes have given one, the rest are left to the table."""
@@ -129,7 +125,7 @@ class _Told:
         place = f", {row['to_baseline']}" * (row["to_baseline"] in _TO_BASELINE)
         figures = [shown(metric, row["before"]), shown(metric, row["after"]), signed(metric, row["difference"])]
         return [
-            str(_who(row)),
+            str(Slice.of(row)),
             self._label(row),
             *figures,
             _interval(row),

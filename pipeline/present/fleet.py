@@ -29,7 +29,7 @@ class Standing:
         if not self.summary.alerts:
             return ""
         alert = self.summary.alerts[0]
-        one = Slice(alert["attribute"], alert["subgroup"], alert["segment"])
+        one = Slice.of(alert)
         whom = "" if one == Slice(ALL, ALL) else f": {self.summary.names.in_text(str(one))}"
         return KINDS[alert["kind"]] + whom + " (acknowledged)" * (alert["state"] == "acknowledged")
 

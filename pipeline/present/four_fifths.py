@@ -34,9 +34,7 @@ def _in_segments(facts: VersionFacts, calendar: Calendar) -> list[str]:
     if not under:
         return []
     when = calendar.stretch(under[0]["first_period"], under[0]["period"])
-    listed = [
-        f"{Slice(row['attribute'], row['subgroup'], row['segment'])} ({shown(TO_BEST, row['value'])})" for row in under
-    ]
+    listed = [f"{Slice.of(row)} ({shown(TO_BEST, row['value'])})" for row in under]
     return [f"Within segments in {when}, the impact ratio was clearly under four fifths for {first_few(listed)}."]
 
 

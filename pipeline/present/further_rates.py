@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator
 import polars as pl
 
 from ...schemas.metrics import ALERT_RATE, LEAD_TIME, METRICS, NEEDED_TO_EVALUATE, TREATED_RATE, UNTOUCHED_RATIO
-from ...schemas.names import ALL
 from ...schemas.periods import Calendar
 from ..cube.slices import Slice
-from .passage import Passage, shown, signed
+from .passage import Passage, of_version, shown, signed
 from .version_facts import VersionFacts, slice_of
 from .what_matters import cut_short
 
@@ -87,5 +86,4 @@ def _cells(rates: pl.DataFrame, metrics: dict[str, str]) -> dict[Slice, list[str
 
 
 def _when(facts: VersionFacts, rates: pl.DataFrame, calendar: Calendar) -> str:
-    version = "" if facts.version == ALL else f", version {facts.version}"
-    return calendar.stretch(rates["first_period"][0], rates["period"][0]) + version
+    return calendar.stretch(rates["first_period"][0], rates["period"][0]) + of_version(facts.version)

@@ -6,7 +6,7 @@ from ...schemas.names import ALL
 from ...schemas.periods import Calendar
 from ...schemas.scoring import Scoring
 from ..cube.slices import Slice
-from .passage import NOTHING, Passage, shown
+from .passage import NOTHING, Passage, of_version, shown
 from .version_facts import VersionFacts, slice_of, slices_in
 from .what_matters import cut_short, what_matters
 
@@ -43,6 +43,6 @@ def latest_flags(facts: VersionFacts, calendar: Calendar, scoring: Scoring) -> P
     if any(NOTHING in row for row in rows):
         lines.append("A dash is a figure with no cases, or one that is withheld.")
     what = "scores and flags" if facts.inputs.score else "flags"
-    version = "" if facts.version == ALL else f", version {facts.version}"
+    version = of_version(facts.version)
     stretch = calendar.stretch(flags["first_period"][0], flags["period"][0])
     return Passage(f"Latest {what}: {stretch}{version}", lines, ["", *header], rows)

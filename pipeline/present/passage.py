@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from ...schemas.metrics import METRICS
+from ...schemas.names import ALL
 
 NOTHING = "-"
 MAY_BE_UNLAWFUL = (
@@ -41,6 +42,11 @@ def signed(metric: str, value: float | None) -> str:
 
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def of_version(version: str) -> str:
+    """What follows a heading, where there are versions."""
+    return "" if version == ALL else f", version {version}"
 
 
 def name_or_count(models: list[str]) -> str:

@@ -6,9 +6,8 @@ from typing import Any
 import polars as pl
 
 from ...schemas.metrics import METRICS
-from ...schemas.names import ALL
 from ...schemas.periods import Calendar
-from .passage import NOTHING, Passage, shown, signed
+from .passage import NOTHING, Passage, of_version, shown, signed
 from .segment_sentences import gap_within
 from .version_facts import VersionFacts, slice_of
 from .what_matters import CLARITY, cut_short, what_matters
@@ -42,10 +41,8 @@ def segment_passages(
     lines = [f"The gap is the segment's clearest in {leading}, in points. Each is its own test at 95%."]
     lines += cut_short(len(table), len(segments), "segments")
     title = f"Segments in {calendar.stretch(facts.rates['first_period'][0], facts.period)}"
-    if facts.version != ALL:
-        title += f", version {facts.version}"
     header = ["", "Cases", *(labels.get(name, METRICS[name].label) for name in metrics), "Gap"]
-    yield Passage(title, lines, header, table)
+    yield Passage(title + of_version(facts.version), lines, header, table)
 
 
 def _clearest_gap(gaps: pl.DataFrame) -> str:

@@ -108,9 +108,7 @@ def summarise(tables: Mapping[str, pl.DataFrame], model: str) -> Summary:
             summarise_version(VersionFacts(tables, model, version, inputs, latest_complete, flag_is), settings)
             for version in versions
         ],
-        changes=[
-            names.in_passage(one) for one in change_passages(tables["changes"].filter(model=model), calendar, flag_is)
-        ],
+        changes=names.in_passages(change_passages(tables["changes"].filter(model=model), calendar, flag_is)),
         set_aside=dict(by_rule.rows()),
     )
 

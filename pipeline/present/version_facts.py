@@ -43,6 +43,15 @@ def pools_the_baseline(baseline_end: date) -> pl.Expr:
     return (pl.col("first_period") <= baseline_end) & (pl.col("period") > baseline_end)
 
 
+def smallest_harms(detectable: pl.DataFrame, metric: str, flag_is: str | None) -> tuple[str, pl.DataFrame]:
+    """`rise` or `fall`, whichever harms, and a rate's rows for three periods, with the `smallest` such change."""
+    # A rate cannot leave the range from 0 to 1.
+    way, room = ("rise", 1 - pl.col("baseline")) if flag_is == "adverse" else ("fall", pl.col("baseline"))
+    smallest = pl.col(f"smallest_{way}")
+    rows = detectable.filter(metric=metric, span="last_3", status="ok")
+    return way, rows.with_columns(smallest=pl.when(smallest <= room).then(smallest))
+
+
 class VersionFacts:
     def __init__(
         self,
@@ -172,13 +181,8 @@ class VersionFacts:
         return latest.filter(drift="harmless").sort("psi", descending=True, maintain_order=True)
 
     def detectable_harms(self) -> tuple[str, str, pl.DataFrame]:
-        """The rate of the harm, or else the selection rate; `rise` or `fall`, whichever harms; and its rows of
-        `detectable` for three periods, with the `smallest` such change."""
+        """The rate of the harm, or else the selection rate, and its `smallest_harms`."""
         metric = rate_of_harm(self.flag_is)
         if self._detectable.filter(metric=metric)["baseline"].is_null().all():
             metric = "selection_rate"
-        # A rate cannot leave the range from 0 to 1.
-        way, room = ("rise", 1 - pl.col("baseline")) if self.flag_is == "adverse" else ("fall", pl.col("baseline"))
-        smallest = pl.col(f"smallest_{way}")
-        rows = self._detectable.filter(metric=metric, span="last_3", status="ok")
-        return metric, way, rows.with_columns(smallest=pl.when(smallest <= room).then(smallest))
+        return metric, *smallest_harms(self._detectable, metric, self.flag_is)

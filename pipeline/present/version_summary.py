@@ -77,7 +77,7 @@ def summarise_version(facts: VersionFacts, settings: Settings) -> VersionSummary
         span=facts.span,
         period=facts.period,
         rates=names.in_passage(_rates(facts, calendar)),
-        further=[names.in_passage(passage) for passage in further],
+        further=names.in_passages(further),
         lead=names.in_lines(line if facts.version == ALL else f"Version {facts.version}: {line}" for line in lead),
         standing=names.in_lines([*from_segments(facts, calendar), *standing]),
         harmless=_harmless(facts, calendar, names),

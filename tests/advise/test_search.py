@@ -125,7 +125,7 @@ def test_unequal_loss_of_follow_up_is_no_finding():
 
 
 def test_a_csv_with_ids_among_its_inputs_and_several_spellings(tmp_path):
-    spelled = pl.when(pl.col("id") % 3 == 0).then(pl.col("site").str.to_uppercase()).otherwise("site")
+    spelled = pl.when(pl.col("id") % 3 == 0).then(pl.col("site").str.to_uppercase() + " ").otherwise("site")
     rows = PLANTED.with_columns(site=spelled, name="patient " + pl.col("id").cast(pl.String))
     rows.write_csv(tmp_path / "rows.csv")
     (finding,) = found_in(rows, source={"path": str(tmp_path / "rows.csv")}, columns={"inputs": ["name", "ward"]})
@@ -186,3 +186,11 @@ def test_conditions_read_decimal_commas_and_sentences_use_the_columns_names(tmp_
     settings["columns"] |= {"groups": ["found"], "inputs": []}
     metrics = evaluate(written, settings, "2024-01-01")["metrics"]
     assert one(metrics, metric="prevalence", subgroup="yes")["denominator"] == size
+
+
+def test_rows_that_have_left_the_source_cannot_be_searched(project):
+    project.write().run()
+    for path in sorted(project.data.iterdir())[:3]:
+        path.unlink()
+    with pytest.raises(InputError, match="no longer holds the rows of"):
+        search(project.config, "baseline")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from ...privacy.rounded import about, any_small
 from ...stats.arrays import Array
 from ...stats.influence import ESTIMATORS, Scored, estimator
 from ...stats.intervals import Z
+from ...system.caching import cached_property
 from ..reopened import window_of, withheld_slices
 from .followed import standing_for_the_lost
 from .sides import Side, Sides
@@ -98,9 +98,10 @@ class Differences:
         wholes = _whole(new), _whole(old)
         followed = [whole.weighted(by) for whole, by in zip(wholes, self._for_the_lost(), strict=True)]
         for one in (one for part in old.cube.parts for one in part.slices if one in of_old and one in of_new):
-            parts = wholes[0](of_new[one]), wholes[1](of_old[one])
+            rows = of_new[one], of_old[one]
+            parts = [whole(own) for whole, own in zip(wholes, rows, strict=True)]
             known = [
-                part(~np.isnan(part.scored.outcome)) for part in (followed[0](of_new[one]), followed[1](of_old[one]))
+                whole(own[~np.isnan(whole.scored.outcome[own])]) for whole, own in zip(followed, rows, strict=True)
             ]
             for metric in self.metrics:
                 yield self._shown(one, metric, *(known if metric.outcomes else parts))

@@ -167,6 +167,6 @@ class Writer:
 
     def _has(self, column: str, label: str) -> str:
         if not (edges := self.monitor.binning.bands.get(column)):
-            return self.source.one_of(column, self.rows.subgroups(column)[label])
+            return self.source.one_of(column, self.rows.subgroups(column), label)
         ends = dict(zip(band_names(edges), zip([None, *edges], [*edges, None], strict=True), strict=True))
         return self.source.in_band(column, *ends.get(label, (None, None)))

@@ -7,8 +7,8 @@ from ....schemas.metrics import METRICS, rate_of_harm
 from ....schemas.names import Status
 from ...cube.cube import Cube
 from ...cube.slices import Slice
-from ...present.passage import MAY_BE_UNLAWFUL, NOTHING, Passage, first_few, shown, signed
-from ..wording import about_the_rows, of_version
+from ...present.passage import MAY_BE_UNLAWFUL, NOTHING, Passage, first_few, of_version, shown, signed
+from ..wording import about_the_rows
 from .evidence import Evidence
 from .proposal import Correction, Term, Writer
 
@@ -41,7 +41,9 @@ def opening(cube: Cube, evidence: Evidence, after: Correction, was_turned_down: 
         lines.append("Calibration is that of the cases that were neither flagged nor treated.")
     elif cube.unseen:
         lines.append(f"The outcomes of the {cube.unseen} are not seen, so the correction is extended to them untested.")
-    return Passage(f"{cube.settings.name}{of_version(cube)}: recalibration", [*lines, *about_the_rows(evidence.later)])
+    return Passage(
+        f"{cube.settings.name}{of_version(cube.version)}: recalibration", [*lines, *about_the_rows(evidence.later)]
+    )
 
 
 def _fitted_and_judged(cube: Cube, evidence: Evidence) -> str:
@@ -87,7 +89,7 @@ def _in_words(term: Term) -> str:
 def _table(title: str, cube: Cube, figures: Figures, option: str | None) -> Passage:
     by_slice: dict[Slice, dict[str, Mapping[str, Any]]] = {}
     for figure in figures:
-        by_slice.setdefault(Slice(*(figure[key] for key in Slice._fields)), {})[figure["metric"]] = figure
+        by_slice.setdefault(Slice.of(figure), {})[figure["metric"]] = figure
     names = list(dict.fromkeys(figure["metric"] for figure in figures))
     gaps = [name for name in [rate_of_harm(cube.flag_is)] if name in names and len(by_slice) > 1]
     stages = ["before", *filter(None, [option])]

@@ -83,7 +83,7 @@ def _of_categories(
     codes = values.cast(pl.String).fill_null("").replace_strict(code_of, default=other, return_dtype=pl.UInt16)
     called = source.settings.about.called(name)
     words = [f"{called} is missing" if label == MISSING else f"{called} = {label}" for label in spellings]
-    sql = [source.one_of(name, own) for own in spellings.values()]
+    sql = [source.one_of(name, spellings, label) for label in spellings]
     return Column(name, Coded(codes.to_numpy(), np.eye(other, other + 1, dtype=bool)), words, sql)
 
 

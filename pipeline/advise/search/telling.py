@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from ...cube.cube import Cube
 from ...cube.slices import in_segment
-from ...present.passage import Passage, counted, first_few
+from ...present.passage import Passage, counted, first_few, of_version
 from ..rows import Rows
-from ..wording import about_the_rows, of_version
+from ..wording import about_the_rows
 from .findings import Finding
 
 _AT_EQUAL_SCORES = "other cases with the same scores"
@@ -59,7 +59,7 @@ def passages(findings: Sequence[Finding], cube: Cube, rows: Rows, when: str, nam
             "small difference, or one that these columns do not describe could still be there."
         )
     where = in_segment(cube.slices.segment)
-    yield Passage(f"{cube.settings.name}{of_version(cube)}: undeclared subgroups{where}", lines)
+    yield Passage(f"{cube.settings.name}{of_version(cube.version)}: undeclared subgroups{where}", lines)
     for number, finding in enumerate(findings, 1):
         yield _told(finding, number)
 

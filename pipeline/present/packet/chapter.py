@@ -7,7 +7,7 @@ import polars as pl
 
 from ....schemas.names import ALL
 from ..changes import change_passages
-from ..passage import Passage, joined
+from ..passage import Passage, joined, of_version
 from ..sentences import periods_named
 from . import unassessed
 from .alerts import LATER, OPEN, RESOLVED, ToldAlert, deeds_to_the_record, told_alerts
@@ -73,7 +73,7 @@ def chapter(review: Review) -> Chapter:
     figures, limits, broken, known = {}, {}, set(), set()
     for parts in review.versions:
         version = parts[0].cube.version
-        suffix = "" if version == ALL else f", version {version}"
+        suffix = of_version(version)
         judged = list(judged_limits(review, parts))
         broken |= {limit.name for limit in judged if limit.word == BROKEN}
         known |= {limit.name for limit in judged if limit.word != UNJUDGED}
@@ -118,7 +118,7 @@ def _changes(review: Review) -> Iterator[Passage]:
         rows = review.changes.filter(date=change.date, note=change.note)
         is_in_term = term.start <= change.date < term.end
         if rows.height and (is_in_term or rows.select((pl.col("after_to") >= term.start).any()).item()):
-            yield from map(review.names.in_passage, change_passages(rows, review.calendar, settings.model.flag_is))
+            yield from review.names.in_passages(change_passages(rows, review.calendar, settings.model.flag_is))
         elif is_in_term:
             yield Passage(f"Change of {change.date}: {change.note}", [f"The cases of {term} give no verdict on it."])
 
@@ -144,7 +144,7 @@ def _facts(review: Review, wholes: Sequence[TermFigures]) -> Iterator[tuple[str,
     settings = review.settings
     for whole in wholes:
         timeline, version = whole.timeline, whole.cube.version
-        suffix = "" if version == ALL else f", version {version}"
+        suffix = of_version(version)
         thresholds = joined([f"{value:g}" for value in sorted(timeline.applied(whole.span.scores))] or [""])
         rule = f"score {_FLAGS[whole.cube.scoring.flag_when]} {thresholds}"
         if settings.columns.decision:

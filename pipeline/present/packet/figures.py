@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from ...cube.slices import Slice
 from ...cube.timeline import Windows
 from ...privacy.early import EarlyGate
 from ...stats.intervals import Figure, difference
+from ...system.caching import cached_property
 from ...tables.blocks import Block, table_of
 from ...tables.drift import baseline_status
 from ...tables.early import early_block, expected_rate
@@ -34,10 +34,6 @@ RATIO = "observed_expected"
 
 def _rows(table: str, blocks: Iterable[Block]) -> list[Row]:
     return table_of(table, list(blocks)).to_dicts()
-
-
-def _slice(row: Row) -> Slice:
-    return Slice(row["attribute"], row["subgroup"], row["segment"])
 
 
 class TermFigures:
@@ -59,7 +55,7 @@ class TermFigures:
             figures = self._measured.tiers.get(tier.tier, self._measured)
             for name, build, found in (("metrics", metrics_table, self._metrics), ("gaps", gaps_table, self._gaps)):
                 rows = _rows(name, build(table, figures))
-                found |= {(_slice(row), row["metric"], row["span"], row["tier"]): row for row in rows}
+                found |= {(Slice.of(row), row["metric"], row["span"], row["tier"]): row for row in rows}
 
     def _with_ratio(self, figures: Figures) -> Figures:
         """A score that is no probability is expected to mean what it did in the baseline, as in `score_bands`."""
@@ -87,7 +83,7 @@ class TermFigures:
     def within_segments(self) -> dict[tuple[Slice, str], Row]:
         """For the whole's gaps, by subgroup and metric."""
         rows = _rows("segment_gaps", segment_gaps_table(self.cube, [self.span]))
-        return {(_slice(row), row["metric"]): row for row in rows}
+        return {(Slice.of(row), row["metric"]): row for row in rows}
 
     def cases(self, one: Slice) -> int | None:
         return self.figure(one, "selection_rate")["denominator"]
@@ -149,12 +145,12 @@ class TermFigures:
         if not self.cube.bands:
             return []
         rows = _rows("score_bands", score_bands_table(self.cube, self._spans))
-        return [row for row in rows if row["span"] == NOW and _slice(row) == self.everyone]
+        return [row for row in rows if row["span"] == NOW and Slice.of(row) == self.everyone]
 
     def early(self) -> dict[int, dict[Slice, Row]]:
         """Of the whole, by days."""
         gate, found = EarlyGate(self.cube), {}
         for days, read in self.cube.early.items():
             block = early_block(read, days, gate, [self.term.span(read.timeline), read.timeline.baseline_span])
-            found[days] = {_slice(row): row for row in _rows("early", [block]) if row["span"] == NOW}
+            found[days] = {Slice.of(row): row for row in _rows("early", [block]) if row["span"] == NOW}
         return found

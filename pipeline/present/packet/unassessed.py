@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-import polars as pl
-
 from ....schemas.metrics import METRICS
 from ....schemas.names import ALL
 from ...cube.slices import Slice
 from ..passage import first_few
 from ..sentences import periods_named
+from ..version_facts import smallest_harms
 from .figures import NOW, TermFigures
 from .grids import harm_metric
 from .layout import day_name
@@ -88,11 +87,8 @@ def of_a_version(review: Review, parts: Sequence[TermFigures]) -> Iterator[str]:
 
 def _blind_spots(review: Review, whole: TermFigures) -> Iterator[str]:
     metric, flag_is = harm_metric(whole), whole.cube.flag_is
-    way, room = ("rise", 1 - pl.col("baseline")) if flag_is == "adverse" else ("fall", pl.col("baseline"))
-    rows = review.detectable.filter(version=whole.cube.version, segment=ALL, metric=metric, span="last_3", status="ok")
-    smallest = pl.col(f"smallest_{way}")
-    sizes = rows.select("attribute", "subgroup", size=pl.when(smallest <= room).then(smallest)).rows()
-    size_of = {review.who(Slice(attribute, subgroup)): size for attribute, subgroup, size in sizes}
+    way, rows = smallest_harms(review.detectable.filter(version=whole.cube.version, segment=ALL), metric, flag_is)
+    size_of = {review.who(Slice.of(row)): row["smallest"] for row in rows.iter_rows(named=True)}
     change = f"{way} in {METRICS[metric].label_for(flag_is)} that lasts three {review.calendar.length}s"
     if found := sorted((size, who) for who, size in size_of.items() if size is not None):
         extremes = " and ".join(

@@ -119,6 +119,7 @@ KIND = Kind(
     remedy=_REMEDY,
     in_folder=True,
     stat_vouches=True,
+    trims=True,
     has_tables=True,
     error=InputError,
 )

@@ -177,5 +177,6 @@ KIND = Kind(
     remedy="It may be cut short, still being written, or not what its ending says.",
     in_folder=True,
     stat_vouches=True,
+    trims=True,
     error=InputError,
 )

@@ -35,6 +35,8 @@ class Kind:
     on_s3: bool = True
     # Whether `table` and `query` apply.
     has_tables: bool = False
+    # Whether its cells are trimmed, so that the file may have spaces around what is read.
+    trims: bool = False
     # What a failure to read is raised as. A plain `InputError` is not tried again.
     error: type[InputError] = SourceUnavailableError
     # Phrases in the reader's errors that quote no row, and so can be passed on.
