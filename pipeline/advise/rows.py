@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date
 from typing import Self
 
 import numpy as np
@@ -120,16 +120,12 @@ def read_rows(
     settings = monitor.settings.model_copy(update={"columns": columns})
     numeric = monitor.binning.numeric_inputs | {name for name in inputs if name not in monitor.binning.inputs}
     most = min(_MOST_ROWS, _MOST_VALUES // max(len(inputs) + len(columns.labelled), 1))
-    calendar = Calendar(settings.periods.length)
-    starts = {start for own in periods.values() for start in own}
-    days = [start + timedelta(day) for start in starts for day in range((calendar.end(start) - start).days)]
+    bands, as_of = monitor.binning.bands, monitor.as_of
     units, frames, highest = monitor.units, [], _ALL_UNITS
     for number, unit in enumerate(units):
         progress(f"{settings.name}: read the rows", number / len(units))
         with open_unit(unit, settings) as opened:
-            bands, as_of = monitor.binning.bands, monitor.as_of
-            batches = Batches(opened, settings, bands, numeric, as_of, unit.complete_until, also=("id", "time"))
-            for batch in batches.on(pl.col("day").is_in(days)):
+            for batch in Batches(opened, settings, bands, numeric, as_of, unit.complete_until, also=("id", "time")):
                 for version, rows in by_version(batch, settings):
                     if version in periods:
                         cases = _cases(rows, monitor, settings, version, periods[version])
@@ -138,7 +134,7 @@ def read_rows(
                     highest //= 2
                     frames = [frame.filter(pl.col("unit") <= highest) for frame in frames]
     if not frames:
-        raise InputError(f"The source no longer holds the rows of {calendar.listed(sorted(starts))}.")
+        raise InputError(f"The source no longer holds the rows of version {' or '.join(periods)}.")
     frame = pl.concat(frames, how="diagonal_relaxed", rechunk=True)
     return Rows(frame, settings, monitor.assembled.naming.spellings, highest / _ALL_UNITS)
 

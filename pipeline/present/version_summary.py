@@ -18,7 +18,7 @@ from .further_rates import care_passages, override_passages, tier_passages, warn
 from .harms import harms_told
 from .latest_flags import latest_flags
 from .missing_outcomes import missing_outcomes
-from .passage import NOTHING, Passage, first_few, shown, signed
+from .passage import NOTHING, Passage, first_few, of_version, shown, signed
 from .segment_summary import from_segments, segment_passages
 from .version_facts import VersionFacts, slice_of, slices_in
 from .what_matters import cut_short
@@ -119,9 +119,7 @@ def _rates(facts: VersionFacts, calendar: Calendar) -> Passage:
         gap = ["ref.", ""] if one in references else _gap_cells(gaps.get(one), facts)
         table.append([str(one), f"{cases:,}" if cases else NOTHING, *values, *gap[: len(gap_header)]])
 
-    title = f"Rates for {calendar.stretch(facts.rates['first_period'][0], facts.period)}"
-    if facts.version != ALL:
-        title += f", version {facts.version}"
+    title = f"Rates for {calendar.stretch(facts.rates['first_period'][0], facts.period)}{of_version(facts.version)}"
     lines = []
     if "observed_expected" in metrics:
         lines.append("O/E is the positives observed over those that the scores predict: 1 is calibrated.")

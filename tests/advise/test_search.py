@@ -16,7 +16,7 @@ from fairdrift.schemas.errors import InputError
 from benchmarks.data import to_toml
 from benchmarks.studies.patients import advised, patients, scored, settings_at
 from benchmarks.studies.search import COLUMNS, members, overlap
-from tests.support import command, one
+from tests.support import SMALL, command, one
 
 ROWS = patients(40_000, 0)
 Z, LATE = pl.col("z"), pl.col("day") >= date(2023, 7, 1)
@@ -188,9 +188,10 @@ def test_conditions_read_decimal_commas_and_sentences_use_the_columns_names(tmp_
     assert one(metrics, metric="prevalence", subgroup="yes")["denominator"] == size
 
 
-def test_rows_that_have_left_the_source_cannot_be_searched(project):
-    project.write().run()
-    for path in sorted(project.data.iterdir())[:3]:
+def test_a_version_that_has_left_the_source_cannot_be_searched(project):
+    version = pl.when(pl.col("scored_at").dt.month() <= 4).then(pl.lit("v1")).otherwise(pl.lit("v2"))
+    project.configure(columns={"version": "version"}).write(SMALL.frame().with_columns(version=version)).run()
+    for path in sorted(project.data.iterdir())[:4]:
         path.unlink()
-    with pytest.raises(InputError, match="no longer holds the rows of"):
-        search(project.config, "baseline")
+    with pytest.raises(InputError, match="no longer holds the rows of version v1"):
+        search(project.config, model_version="v1")
