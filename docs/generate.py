@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
-from fairdrift.pipeline.publish.write import blank_database
+from fairdrift.pipeline.publish.blank import define
+from fairdrift.pipeline.system.database import connect
 from fairdrift.schemas.config import meanings
 from fairdrift.schemas.metrics import METRICS
 from fairdrift.schemas.section import section_of
@@ -86,7 +87,8 @@ def tables() -> Iterator[str]:
         needs += ["`columns.treated`"] * metric.of_care
         yield f"| `{name}` | {metric.meaning} | {', '.join(needs)} |"
     yield f"\n## Views\n\n{_VIEW_COLUMNS}\n" + _table("View", "Grain", "Columns")
-    with blank_database() as connection:
+    with connect() as connection:
+        define(connection)
         for name, view in views().items():
             columns = ", ".join(f"`{column}`" for column in connection.view(name).columns)
             yield f"| `{name}` | {view.grain} | {columns} |"

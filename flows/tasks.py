@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from prefect import Task
@@ -12,6 +11,7 @@ from prefect.utilities.annotations import quote
 from ..pipeline import stages
 from ..pipeline.count.counter import count_unit
 from ..pipeline.publish.export import export as export_output
+from ..pipeline.system.caching import cached_property
 from ..schemas.errors import DeliveryError, FairdriftError, SourceUnavailableError, safe_message
 from .observer import current_observer
 

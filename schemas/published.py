@@ -76,4 +76,5 @@ def table_schema(name: str, text: type[pl.DataType] = pl.String) -> pa.DataFrame
 def validate_tables(tables: Mapping[str, pl.DataFrame]) -> None:
     with full_validation():
         for name, frame in tables.items():
-            table_schema(name, DTYPES["text"]).validate(frame)
+            if frame.height:
+                table_schema(name, DTYPES["text"]).validate(frame)

@@ -21,6 +21,7 @@ AT_FIRST = {name: f"first {name}" for name in ("score", "decision", "outcome", D
 # Of a case with several scores: its alerts, the minutes from its first score to its last, and the days from its
 # first flag within the horizon to its event.
 ALERTS, MINUTES_WATCHED, LEAD_DAYS = "case alerts", "minutes watched", "lead days"
+VALID_ROWS = "valid_rows"
 _RULES = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 # Beyond this, a weight's square would overflow in the sums.
 _HEAVIEST = 1e100
@@ -97,12 +98,12 @@ def row_rules(scoring: Scoring, columns: frozenset[str]) -> dict[str, pl.Expr]:
 
 @cache
 def row_schema(scoring: Scoring, columns: frozenset[str]) -> pa.DataFrameSchema:
-    """A named check for each rule."""
+    """The rules are one check, since a check costs more than its rule and most batches break none."""
     return pa.DataFrameSchema(
         {
             "day": pa.Column(pl.Date, nullable=True),
             "score": pa.Column(pl.Float64, nullable=True),
             "outcome": pa.Column(pl.Int8, nullable=True),
         },
-        checks=[frame_check(name, [valid]) for name, valid in row_rules(scoring, columns).items()],
+        checks=[frame_check(VALID_ROWS, row_rules(scoring, columns).values())],
     )

@@ -9,24 +9,23 @@ from pandera.errors import SchemaErrors
 from ...schemas.checks import frame_check, full_validation
 from ...schemas.errors import InputError
 from ...schemas.names import MAX_ROWS_PER_PERIOD
-from ...schemas.rows import row_rules, row_schema
+from ...schemas.rows import VALID_ROWS, row_rules, row_schema
 from ...schemas.scoring import Scoring
 from .counts import Counts, totals
 from .tallies import DAYS, TALLIES, Tally
 
 
 def validate_rows(rows: pl.DataFrame, scoring: Scoring) -> pl.DataFrame:
-    """For each check that any row fails, a column of its name that is true in those rows. Empty if all are valid."""
+    """For each rule that any row breaks, a column of its name that is true in those rows. Empty if all are valid."""
     columns = frozenset(rows.columns)
     try:
         with full_validation():
             row_schema(scoring, columns).validate(rows, lazy=True)
     except SchemaErrors as errors:
-        rules = row_rules(scoring, columns)
-        failed = [getattr(error.check, "name", "") for error in errors.schema_errors]
-        if not all(name in rules for name in failed):
+        if any(getattr(error.check, "name", "") != VALID_ROWS for error in errors.schema_errors):
             raise
-        return rows.select(**{name: ~rules[name].fill_null(True) for name in failed})
+        broken = rows.select(**{name: ~rule.fill_null(True) for name, rule in row_rules(scoring, columns).items()})
+        return pl.DataFrame([column for column in broken if column.any()])
     return pl.DataFrame()
 
 
