@@ -2,8 +2,10 @@
 
 import json
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, timedelta
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -35,7 +37,7 @@ def to_toml(settings: dict[str, Any]) -> str:
     return "".join(f"{key} = {value(item)}\n" for key, item in settings.items())
 
 
-def _world(rows: int, periods: int, **more: Any) -> World:
+def world_of(rows: int, periods: int, **more: Any) -> World:
     """Eleven subgroups, in one of which the scores break near the end."""
     return World(
         rows // periods,
@@ -51,11 +53,11 @@ def _database(files: list[Path], path: Path) -> None:
         connection.execute("set enable_progress_bar = false").read_parquet(list(map(str, files))).create("scores")
 
 
-def _daily(files: list[Path], folder: Path) -> None:
+def _daily(files: list[Path], folder: Path, kind: str = "parquet") -> None:
     folder.mkdir(exist_ok=True)
     for file in files:
         for (day,), rows in pl.read_parquet(file).group_by(day=pl.col("scored_at").dt.date()):
-            rows.write_parquet(folder / f"{day}.parquet")
+            getattr(rows, f"write_{kind}")(folder / f"{day}.{kind}")
 
 
 def _tenfold(files: list[Path], folder: Path) -> None:
@@ -76,11 +78,31 @@ def _with_inputs(rows: pl.DataFrame, names: list[str], seed: int) -> pl.DataFram
     return rows
 
 
+def with_ids(rows: pl.DataFrame, period: int) -> pl.DataFrame:
+    return rows.with_columns(id=pl.format("case-{}", (pl.int_range(pl.len()) + period * 10**8).hash()))
+
+
+def _with_labels_apart(rows: pl.DataFrame, period: int) -> dict[str, pl.DataFrame]:
+    rows = with_ids(rows, period)
+    return {"scores": rows.drop("died"), "outcomes": rows.select("id", "died").sample(fraction=1, shuffle=True)}
+
+
+def _repeated(rows: pl.DataFrame, period: int) -> dict[str, pl.DataFrame]:
+    """A tenth of the cases, each scored ten times, and a feed of their events."""
+    cases, time = with_ids(rows.gather_every(10), period), pl.col("scored_at")
+    hourly = [cases.with_columns(time + timedelta(hours=n), pl.col("risk") ** (1.5 - n / 18)) for n in range(10)]
+    onsets = cases.filter(died=1).select("id", onset=time + timedelta(hours=12))
+    return {"scores": pl.concat(hourly).drop("died"), "outcomes": onsets}
+
+
+# From a period's rows and its number to its files, by folder.
+Files = Callable[[pl.DataFrame, int], dict[str, pl.DataFrame]]
 _FORMS = {
     "scores.duckdb": _database,
     "scores.parquet": lambda files, path: pl.scan_parquet(files).sink_parquet(path),
     "scores.csv": lambda files, path: pl.scan_parquet(files).sink_csv(path),
     "daily": _daily,
+    "daily-text": partial(_daily, kind="csv"),
     "tenfold": _tenfold,
 }
 
@@ -91,6 +113,7 @@ class DataSet:
     world: World
     baseline: int = 6
     sections: dict[str, Any] = field(default_factory=dict)
+    files: Files = lambda rows, period: {"scores": rows}
 
     @property
     def folder(self) -> Path:
@@ -103,17 +126,11 @@ class DataSet:
     def write(self) -> None:
         if (self.folder / "done").exists():
             return
-        for name in ("scores", "outcomes"):
-            (self.folder / name).mkdir(parents=True, exist_ok=True)
         for number, rows in enumerate(self.world.by_period()):
             rows = _with_inputs(rows, self.sections.get("columns", {}).get("inputs", []), number)
-            if "outcomes" in self.sections:
-                rows = rows.with_columns(id=pl.format("case-{}", (pl.int_range(pl.len()) + number * 10**8).hash()))
-                rows.select("id", "died").sample(fraction=1, shuffle=True).write_parquet(
-                    self.folder / "outcomes" / f"{number:03}.parquet"
-                )
-                rows = rows.drop("died")
-            rows.write_parquet(self.scores / f"{number:03}.parquet")
+            for name, file in self.files(rows, number).items():
+                (self.folder / name).mkdir(parents=True, exist_ok=True)
+                file.write_parquet(self.folder / name / f"{number:03}.parquet")
         (self.folder / "done").touch()
 
     def config(self, name: str = "simulated", **sections: Any) -> Path:
@@ -142,11 +159,11 @@ class DataSet:
         return path
 
 
-SMALL = DataSet("1.2M", _world(1_200_000, 12))
-MEDIUM = DataSet("12M", _world(12_000_000, 12))
-TENTH = DataSet("4.8M", _world(4_800_000, 24))
-LARGE = DataSet("48M", _world(48_000_000, 24))
-WEEKLY = DataSet("weekly", _world(1_560_000, 156, length="week"), 26)
+SMALL = DataSet("1.2M", world_of(1_200_000, 12))
+MEDIUM = DataSet("12M", world_of(12_000_000, 12))
+TENTH = DataSet("4.8M", world_of(4_800_000, 24))
+LARGE = DataSet("48M", world_of(48_000_000, 24))
+WEEKLY = DataSet("weekly", world_of(1_560_000, 156, length="week"), 26)
 WIDE = DataSet(
     "wide",
     World(20_000, 60, date(2020, 1, 1), groups={f"a{k}": EVEN for k in range(8)}, seed=7),
@@ -158,7 +175,16 @@ MANY_SUBGROUPS = DataSet(
     26,
 )
 _JOIN = {"columns": {"id": "id", "outcome": None}, "outcomes": {"path": "outcomes", "label": "died"}}
-JOINED = [DataSet(f"joined-{rows}", _world(rows, 24), sections=_JOIN) for rows in (2_400_000, 24_000_000)]
+_REPEATS = {
+    "columns": {"id": "id", "outcome": None},
+    "model": {"outcome_horizon_days": 3},
+    "repeats": {"keep": "highest"},
+    "outcomes": {"path": "outcomes", "event_time": "onset"},
+}
+_TENFOLD = (2_400_000, 24_000_000)
+JOINED = [DataSet(f"joined-{rows}", world_of(rows, 24), 6, _JOIN, _with_labels_apart) for rows in _TENFOLD]
+REPEATED = [DataSet(f"repeated-{rows}", world_of(rows, 24), 6, _REPEATS, _repeated) for rows in _TENFOLD]
+DAILY_TEXT = DataSet("daily-text", world_of(224_000, 32, length="week"), 8, _JOIN, _with_labels_apart)
 WITH_INPUTS = {
     count: DataSet(f"{count}-inputs", SMALL.world, sections={"columns": {"inputs": [f"x{k}" for k in range(count)]}})
     for count in (11, 50, 200)

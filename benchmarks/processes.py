@@ -63,12 +63,13 @@ def timed(*processes: Process, runs: int = 5) -> list[Timing]:
 
 
 @cache
-def ours() -> Path:
-    """The folder of commands of an install with no extras and no test tools."""
+def ours(*extras: str) -> Path:
+    """The folder of commands of an install with only these extras, and no test tools."""
     options = "--quiet --frozen --no-dev --no-editable --compile-bytecode --reinstall-package fairdrift"
-    variables = ENVIRONMENT | {"UV_PROJECT_ENVIRONMENT": str(WORK / "fairdrift")}
-    subprocess.run(["uv", "sync", *options.split()], cwd=ROOT, env=variables, check=True)
-    return WORK / "fairdrift" / "bin"
+    folder = WORK / "-".join(["fairdrift", *extras])
+    command = ["uv", "sync", *options.split(), *(f"--extra={extra}" for extra in extras)]
+    subprocess.run(command, cwd=ROOT, env=ENVIRONMENT | {"UV_PROJECT_ENVIRONMENT": str(folder)}, check=True)
+    return folder / "bin"
 
 
 def python_with(name: str, packages: list[str]) -> Path:

@@ -11,12 +11,14 @@ from fairdrift.pipeline import stages
 from fairdrift.pipeline.simulate.world import World
 
 from .data import (
+    DAILY_TEXT,
     EVEN,
     JOINED,
     LARGE,
     MANY_SUBGROUPS,
     MEDIUM,
     MEDIUM_WITH_INPUTS,
+    REPEATED,
     SMALL,
     TENTH,
     WEEKLY,
@@ -140,15 +142,18 @@ def wide() -> None:
             ["The same by `density_ratio`", equal_risk("density_ratio")],
             ["156 weekly periods, 1.6M rows", weekly],
             ["1.2M rows in a CSV file", text],
+            ["224 daily CSV files with a join, 224,000 rows", whole_run(DAILY_TEXT, "daily-text").run()],
             ["20 models of 1.2M rows, in one command", twenty.run()],
         ],
     )
 
 
 def joins() -> None:
-    small, large = timed(*map(whole_run, JOINED), runs=1)
-    rows = [["2.4M", small, ""], ["24M", large, ratio(large, small)]]
-    print_table(["Rows, each joined to a label by a random text id", "Time and memory", "Ratio"], rows)
+    rows = []
+    for name, both in (("Each row joined to a label", JOINED), ("Ten scores a case, and a feed of events", REPEATED)):
+        small, large = timed(*map(whole_run, both), runs=1)
+        rows.append([name, small, large, ratio(large, small)])
+    print_table(["By a random text id", "2.4M rows", "24M rows", "Ratio"], rows)
 
 
 def commands() -> None:
