@@ -105,8 +105,9 @@ class _Cover:
             if not each.any():
                 return False
             enough = each >= lacking
-            # One that is hidden somewhere has already lost its longest spans.
-            spoilt = enough & self.pattern.hidden[self.members].any(1)
+            # One that is hidden somewhere has already lost its longest spans. A stray date, or the first cases of a
+            # period that has just begun, does not count: it can befall the largest, and would cost it every period.
+            spoilt = enough & self.pattern.hidden[self.members, self.pattern.boundaries.monitored].any(1)
             chosen = spoilt.argmax() if spoilt.any() else enough.argmax() if enough.any() else each.argmax()
             withhold(int(self.members[chosen]))
         return True

@@ -23,9 +23,15 @@ class Boundaries:
     """Where blocks may end. Boundary j lies just before period j."""
 
     # No block crosses these. Few cases between two of them are hidden, and not joined to others.
+    # The first is where the baseline starts, and the last where the complete periods end.
     fixed: Sequence[int]
     # All of them, those that make the most useful spans first.
     wanted: Sequence[int]
+
+    @property
+    def monitored(self) -> slice:
+        """The periods from the baseline's first to the latest complete one."""
+        return slice(self.fixed[0], self.fixed[-1])
 
     @cached_property
     def rank(self) -> Array:

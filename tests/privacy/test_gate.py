@@ -1,12 +1,14 @@
 """What is withheld, and that it cannot be worked out."""
 
+from datetime import timedelta
+
 import numpy as np
 import polars as pl
 import pytest
 from fairdrift.pipeline import evaluate
 from fairdrift.pipeline.simulate.world import World
 
-from ..support import SMALL, command, month, one, public_data, simulated
+from ..support import SMALL, command, month, one, public_data, simulated, tables_of
 
 FRAME = SMALL.frame()
 
@@ -129,3 +131,15 @@ def test_the_strict_level_tries_no_other_threshold(project):
     assert "Flagged" in command("whatif", project.config, "--threshold", 0.85).out
     project.configure(privacy={"strict": True})
     assert "Flagged" not in command("whatif", project.config, "--threshold", 0.85).out
+
+
+@pytest.mark.parametrize("day", [month(6), month(-40)], ids=["a period that has just begun", "a stray date"])
+def test_a_few_cases_outside_the_monitored_periods_do_not_make_the_reference_the_cover(day):
+    row = pl.int_range(pl.len()) % 1000
+    race = pl.when(row < 3).then(pl.lit("rare")).when(row < 200).then(pl.lit("middle")).otherwise(pl.lit("large"))
+    rows = World(2000, 6).frame().with_columns(race=race)
+    few = rows.filter(race="large").head(3).with_columns(scored_at=pl.lit(day).cast(rows.schema["scored_at"]))
+    tables = tables_of(pl.concat([rows, few]), month(6) + timedelta(2), columns={"groups": ["race"]})
+    periods = tables["metrics"].filter(pl.col("period").is_between(month(0), month(5)), span="period", metric="tpr")
+    statuses = {name: set(periods.filter(subgroup=name)["status"]) for name in ("rare", "middle", "large")}
+    assert statuses == {"rare": {"too_few"}, "middle": {"too_few"}, "large": {"ok"}}
