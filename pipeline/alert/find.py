@@ -18,7 +18,7 @@ from .detectable import detectable_table
 from .monitored import Monitored, MonitoredVersion
 from .record import Alert
 from .retirement import Retirement, retirement
-from .told_once import quieten_retold
+from .told_once import fold_absent_inputs, quieten_retold
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,8 @@ def find_alerts(ledger: PeriodLedger, parts: Sequence[tuple[Cube, Figures]]) -> 
     retired: dict[str, Retirement] = {}
     for cube in (version.cube for version in monitored.versions):
         own = [alert for alert in alerts if alert.version == cube.version]
+        for folded in fold_absent_inputs(own, cube):
+            alerts.remove(folded)
         quieten_retold(own, cube)
         if ended := retirement(cube):
             retired[cube.version] = ended

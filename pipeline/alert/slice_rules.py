@@ -20,6 +20,8 @@ from .looks import judged_in
 from .monitored import MonitoredVersion
 from .record import Alert, Episode, episodes
 
+ABSENT_INPUT = "absent_input"
+
 # These are round figures, set by no study.
 # A subgroup is sizeable with this share of its parent's cases, and so many of them.
 _SIZEABLE_SHARE = 0.02
@@ -77,7 +79,7 @@ def absent_input(version: MonitoredVersion) -> Iterator[Alert]:
                 f"The source lacks the {'inputs' if names[1:] else 'input'} {first_few(names)} for rows of "
                 f"{stretch_of(cube, episode)}. Check the export, or change `columns.inputs`."
             )
-            yield data_alert(cube, f"absent_input {names[0]}", whole, episode, message)
+            yield data_alert(cube, f"{ABSENT_INPUT} {names[0]}", whole, episode, message)
 
 
 def _shares(cube: Cube) -> tuple[Array, Array, Array]:

@@ -159,6 +159,20 @@ def test_a_column_that_vanishes_is_a_data_warning_until_it_is_back(project):
     assert project.run(as_of=month(7))["alerts"]["state"].to_list() == ["resolved"]
 
 
+def test_columns_that_vanish_and_move_the_rates_are_one_alert_that_names_them_all(project):
+    rows = cases(1000, **when(LATE, 0, "lactate"))
+    project.configure(columns=COLUMNS).write(rows)
+    for number in (5, 6):
+        file = project.data / f"2023-0{number}.parquet"
+        pl.read_parquet(file).drop("lactate", "shoe_size").write_parquet(file)
+    for as_of in (month(5), month(6)):
+        tables = project.run(as_of=as_of)
+        (alert,) = tables["alerts"].rows(named=True)
+        assert (alert["kind"], alert["severity"], alert["suspect_input"]) == ("population", "critical", "lactate")
+    assert "lacks the inputs lactate, shoe_size for rows of May 2023 to June 2023" in alert["message"]
+    assert tables["alert_history"].filter(event="opened").height == 1
+
+
 def test_retained_periods_keep_their_inputs_when_the_baseline_moves(project):
     before = project.configure(columns=COLUMNS).write(ROWS).run()
     (project.data / "2023-01.parquet").unlink()
