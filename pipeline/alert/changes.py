@@ -8,17 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...schemas.metrics import ALERT_RATE, LEAD_TIME, METRICS, OVERRIDE_CELLS, UNTOUCHED_RATIO, WATCHED
+from ...schemas.names import ALL
 from ..cube.cube import Cube
 from ..cube.timeline import Window
 from ..inputs.breaks import Break
 from ..present.input_sentences import latest_showing, suspect_sentences
 from ..present.sentences import capital, gap_moved, moved, periods_named
 from ..present.timing import with_timing
+from .about import incident_alert
 from .change_figures import ChangeFigures
 from .early_alerts import early_message, early_read, early_resolution
 from .incidents import Incident
 from .intent import Effects, Intent, intent_of
-from .monitored import MonitoredVersion
+from .monitored import Monitored, MonitoredVersion
 from .record import Alert
 from .severity import serious_harms, severity_of
 from .suspects import Case
@@ -26,11 +28,17 @@ from .telling import Telling, telling
 from .tier_harms import TierHarm, tier_harms
 from .watch import PREVALENCE
 
-# Enough to show a pattern, and still one line.
-_MOST_ECHOES = 12
+
+def find_changes(monitored: Monitored, kind: str) -> Iterator[Alert]:
+    """Those of one of the two kinds: `population` where the slice is everyone, or everyone in a segment."""
+    for version in monitored.versions:
+        for case in version.cases:
+            is_everyone = version.cube.slices[case.incident.row].attribute == ALL
+            if kind == ("population" if is_everyone else "fairness"):
+                yield from _change_alerts(kind, version, case)
 
 
-def change_alerts(kind: str, version: MonitoredVersion, case: Case) -> Iterator[Alert]:
+def _change_alerts(kind: str, version: MonitoredVersion, case: Case) -> Iterator[Alert]:
     """The case's alert and, if that was an improvement on the baseline and has been undone, one for that."""
     incident, timeline = case.incident, version.cube.timeline
     if case.early and case.early.alone:
@@ -43,7 +51,7 @@ def change_alerts(kind: str, version: MonitoredVersion, case: Case) -> Iterator[
         mended_again = next(iter(_later(version, incident)), None)
         until = positions < mended_again.first if mended_again else timeline.complete
         if after := timeline.window((positions > incident.last) & until):
-            better = timeline.window((positions >= incident.first) & (positions <= incident.last))
+            better = incident.periods(timeline)
             relapse = replace(incident, first=after[0], last=after[-1], opened=incident.resolved, against=better)
             yield change_alert(kind, version, Case(replace(relapse, resolved=mended_again and mended_again.opened)))
 
@@ -56,7 +64,9 @@ def _later(version: MonitoredVersion, incident: Incident) -> list[Incident]:
 class _Judged(NamedTuple):
     told: Telling
     figures: ChangeFigures
+    # The serious ones at the main threshold, and at any.
     harms: list[str]
+    all_harms: list[str]
     severity: str
     at_tiers: list[TierHarm]
 
@@ -75,14 +85,15 @@ def _judged(version: MonitoredVersion, incident: Incident) -> _Judged:
         replay.cube, row, against or replay.timeline.baseline, window, final and not account.care_changed
     )
     all_harms = [*harms, *(harm.metric for harm in at_tiers if harm.is_serious)]
-    return _Judged(told, figures, harms, severity_of(all_harms, account.improved, account.recalibrated), at_tiers)
+    severity = severity_of(all_harms, account.improved, account.recalibrated)
+    return _Judged(told, figures, harms, all_harms, severity, at_tiers)
 
 
 def change_alert(kind: str, version: MonitoredVersion, case: Case) -> Alert:
     cube, incident, suspect = version.cube, case.incident, case.suspect
     row = incident.row
     judged = _judged(version, incident)
-    (window, against, final, account), figures, harms, severity, at_tiers = judged
+    (window, against, final, account), figures, harms, _, severity, at_tiers = judged
     told = _to_tell(incident, figures, harms, account.overrides)
     account = with_timing(account, {name: figures.values(name, figures.row) for name in told})
     sentences = [_opening(cube, row, window, against), _what_moved(incident, figures, told)]
@@ -120,31 +131,15 @@ def change_alert(kind: str, version: MonitoredVersion, case: Case) -> Alert:
 def _intent(version: MonitoredVersion, case: Case, judged: _Judged) -> Intent | None:
     if not version.cube.settings.change:
         return None
-    harms = [*judged.harms, *(harm.metric for harm in judged.at_tiers if harm.is_serious)]
     calibration = judged.told.account.calibration
     is_worse = calibration is not None and calibration.is_worse
     broken = [version.cube.inputs.names[number] for number in case.suspect.inputs] if case.suspect else []
-    return intent_of(version.replay, case.incident, Effects(harms, broken, is_worse))
+    return intent_of(version.replay, case.incident, Effects(judged.all_harms, broken, is_worse))
 
 
 def _alert(kind: str, version: MonitoredVersion, case: Case, **told: Any) -> Alert:
-    cube, incident = version.cube, case.incident
     earlier = takewhile(lambda one: one is not case, version.cases)
-    return Alert(
-        model=cube.settings.name,
-        version=cube.version,
-        kind=kind,
-        topic="change",
-        **cube.slices[incident.row].key,
-        **told,
-        echoes=echoes_named(cube, incident),
-        # Scores and late outcomes can show two changes in one slice at once.
-        nth=sum((one.incident.row, one.incident.opened) == (incident.row, incident.opened) for one in earlier),
-        opened_period=incident.opened,
-        resolved_period=incident.resolved,
-        evidence_from=cube.timeline.starts[incident.first],
-        evidence_to=cube.timeline.starts[incident.last],
-    )
+    return incident_alert(version.cube, kind, case.incident, (one.incident for one in earlier), **told)
 
 
 def _with_suspect(cube: Cube, suspect: Break, told: Window, rates_moved: bool) -> str:
@@ -153,16 +148,6 @@ def _with_suspect(cube: Cube, suspect: Break, told: Window, rates_moved: bool) -
     if window != told:
         first += f", in {periods_named(cube.timeline, window)}"
     return " ".join(f"{sentence}." for sentence in (first, *rest))
-
-
-def echoes_named(cube: Cube, incident: Incident) -> str | None:
-    return echoes_listed([str(cube.slices[row]) for row in sorted(incident.echoes)])
-
-
-def echoes_listed(names: list[str]) -> str | None:
-    if len(names) > _MOST_ECHOES:
-        names = [*names[:_MOST_ECHOES], f"and {len(names) - _MOST_ECHOES} more"]
-    return "; ".join(names) or None
 
 
 def _opening(cube: Cube, row: int, window: Window, against: Window) -> str:

@@ -59,9 +59,14 @@ def _within_segment(
     return (row, own[row]) if own.any() and not _moved_with_most(slices, contrasts, row, own[row]) else None
 
 
+def family_of(slices: Slices, row: int) -> Array:
+    """The rows of a subgroup and its siblings."""
+    return next(family.rows for family in slices.families if row in family.rows)
+
+
 def _moved_with_most(slices: Slices, contrasts: Contrasts, row: int, shows: Array) -> bool:
     """Whether, where it is clearest, a sibling moved at least half as far, and such subgroups are most of the total."""
-    family = next(family.rows for family in slices.families if row in family.rows)
+    family = family_of(slices, row)
     place = np.unravel_index(np.where(shows, contrasts.z[row], -np.inf).argmax(), shows.shape)
     own, variance = contrasts.own[:, *place], contrasts.own_variance[:, *place]
     alike = (own / own[row] >= 0.5) & beyond_chance(own, variance, CLEAR)

@@ -12,6 +12,7 @@ from ..cube.cube import Cube
 from ..cube.slices import Slices
 from ..cube.timeline import Window
 from ..stats.arrays import Array
+from ..stats.levels import Level
 from .excess import Excess, Panel, Variation, about_the_mean, estimate_excess, from_one_to_the_next
 from .seasons import Seasons
 from .watch import (
@@ -199,9 +200,8 @@ class Detector:
         """From the baseline, with no allowance for seasons."""
         return movement_from(self.base, self.levels.of(windows, outcomes))
 
-    def size(self, movement: Movement, shift: Array) -> Array:
+    def size(self, now: Level, shift: Array) -> Array:
         """How far a figure is, in its own units, from where it would be without a shift on the test's scale."""
-        now = movement.now
         of_fraction = expit(now.test_scale) - expit(now.test_scale - shift)
         of_ratio = now.value * np.expm1(-shift)
         return np.abs(np.select([IN_LOG_ODDS, IN_LOGS], [of_fraction, of_ratio], shift * self.units_per_step))

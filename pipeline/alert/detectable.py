@@ -21,8 +21,6 @@ from .detect import Detector
 from .evidence import Evidence
 from .excess import Excess
 from .watch import (
-    IN_LOG_ODDS,
-    IN_LOGS,
     IS_AS_IS,
     IS_RATIO,
     IS_SCORE,
@@ -134,9 +132,7 @@ def _smallest_change(detector: Detector, excess: Excess, volume: Array, sign: in
     other_variance = at_rest.variance - no_movement.variance
 
     def in_own_units(shift: Array) -> Array:
-        of_fraction = expit(base.test_scale + shift) - expit(base.test_scale)
-        of_ratio = base.value * np.expm1(shift)
-        return np.abs(np.select([IN_LOG_ODDS, IN_LOGS], [of_fraction, of_ratio], shift * detector.units_per_step))
+        return detector.size(base, -shift)
 
     def is_found(size: Array) -> Array:
         shift = sign * size

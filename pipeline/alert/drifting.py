@@ -6,6 +6,8 @@ import numpy as np
 
 from ...schemas.metrics import METRICS, WATCHED
 from ..present.sentences import periods_named
+from .about import alert_about
+from .looks import judged_in
 from .monitored import MonitoredVersion
 from .record import Alert
 
@@ -41,16 +43,15 @@ def drifting_baseline(version: MonitoredVersion) -> Iterator[Alert]:
         )
         figures = f"was {' and '.join(ends)}"
     span = timeline.baseline_span
-    yield Alert(
-        model=cube.settings.name,
-        version=cube.version,
-        kind="data",
-        topic="drifting_baseline",
+    yield alert_about(
+        cube,
+        int(row),
+        "data",
+        "drifting_baseline",
         severity="info",
-        **one.key,
         message=f"The baseline is itself drifting: for {one}, {metric.label_for(cube.flag_is)} {figures}. "
         "A later alert may be that drift going on, or a season that the baseline is too short to show.",
-        opened_period=timeline.calendar.latest_complete(timeline.ledger.due(span.period)),
+        opened_period=judged_in(timeline, span.period, outcomes=True),
         evidence_from=span.first_period,
         evidence_to=span.period,
     )

@@ -5,7 +5,6 @@ import numpy as np
 from ...schemas.metrics import UNTOUCHED_RATIO, WATCHED
 from ...schemas.names import SPAN_LENGTHS
 from ..cube.cube import Cube
-from ..cube.timeline import Window
 from ..present.sentences import moved, periods_named
 from ..privacy.early import EarlyGate
 from .early_changes import EarlyChange, EarlySign
@@ -50,7 +49,8 @@ def early_read(whole: Cube, change: EarlyChange) -> str:
     sign = _told(change)
     who = sign.read.cube.slices[sign.incident.row]
     read = next(part for part in whole.early[sign.days].parts if part.slices.segment == who.segment)
-    timeline, row, window = read.timeline, read.slices.index(who), _periods(sign)
+    timeline, row = read.timeline, read.slices.index(who)
+    window = sign.incident.periods(sign.read.timeline, sign.read.has_outcomes)[-SPAN_LENGTHS["last_12"] :]
     against = sign.incident.against or timeline.baseline
     base = "the baseline's average" if against == whole.timeline.baseline else periods_named(timeline, against)
     opening = f"For {who} in {periods_named(timeline, window)}, against {base}, an early read at {sign.days} days shows"
@@ -70,10 +70,3 @@ def _at_equal_scores(read: Cube, movement: Movement, row: int) -> str:
         if read.scoring.has_score and movement.is_clear[place]:
             return f" {cases}, such events were {'more' if movement.delta[place] > 0 else 'less'} common."
     return ""
-
-
-def _periods(sign: EarlySign) -> Window:
-    timeline, incident = sign.read.timeline, sign.incident
-    positions = np.arange(len(timeline.starts))
-    concerned = (positions >= incident.first) & (positions <= max(incident.last, incident.first))
-    return timeline.window(concerned & sign.read.has_outcomes)[-SPAN_LENGTHS["last_12"] :]

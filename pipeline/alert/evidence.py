@@ -170,7 +170,7 @@ class Evidence:
             self.excess.freedom, np.maximum(4 / (variance * detector.log_odds_per_step**2), LEAST_FREEDOM)
         )
         critical = critical_value(detector.alpha, freedom, from_excess, variance)
-        size = detector.size(self.movement, contrast)
+        size = detector.size(self.movement.now, contrast)
         matters = (size >= detector.tolerance) & (size > 0)
         return Contrasts(own, own_variance, contrast, variance, z, critical, matters, stands_out)
 

@@ -32,7 +32,7 @@ _LONG_AGO = 12
 def invalid_rows(ledger: PeriodLedger) -> Iterator[Alert]:
     judgements = [(period, period, ledger.is_invalid(period)) for period in ledger.complete]
     for episode in episodes(judgements):
-        stretch = ledger.calendar.stretch(episode.bad[0], episode.bad[-1])
+        stretch = episode.stretch(ledger.calendar)
         rows = sum(ledger.rows[period] for period in episode.bad)
         message = (
             f"Too many rows are invalid in {stretch}, so no figure uses them. "

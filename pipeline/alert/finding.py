@@ -61,7 +61,7 @@ class Finding:
         if evidence.slices.is_total[row]:
             return
         movement = evidence.movement
-        matters = detector.size(movement, movement.delta) >= detector.tolerance
+        matters = detector.size(movement.now, movement.delta) >= detector.tolerance
         same_direction = movement.delta * self.contrasts.contrast[row] > 0
         overlaps = evidence.shared[:, row, :, None] > 0
         alike = self.shows & movement.is_clear & matters & same_direction & overlaps

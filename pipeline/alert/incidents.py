@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 from datetime import date
 
-from ..cube.timeline import Window
+import numpy as np
+
+from ..cube.timeline import Timeline, Window
+from ..stats.arrays import Array
 
 # Scores may show a change this many periods after outcomes first do.
 ONSET_DOUBT = 2
@@ -29,6 +32,10 @@ class Incident:
 
     def __post_init__(self) -> None:
         self.settled = self.first
+
+    def periods(self, timeline: Timeline, among: Array | bool = True) -> Window:
+        positions = np.arange(len(timeline.starts))
+        return timeline.window((positions >= self.first) & (positions <= self.last) & among)
 
     def covers(self, position: int) -> bool:
         doubt = 0 if self.against else ONSET_DOUBT

@@ -8,6 +8,7 @@ from datetime import date
 from typing import Any
 
 from ...schemas.names import ALL
+from ...schemas.periods import Calendar
 
 # Good periods in a row before an alert resolves, so that it does not flap.
 RECOVERY_PERIODS = 2
@@ -71,6 +72,9 @@ class Episode:
     opened: date
     bad: list[date] = field(default_factory=list)
     resolved: date | None = None
+
+    def stretch(self, calendar: Calendar) -> str:
+        return calendar.stretch(self.bad[0], self.bad[-1])
 
     def dates(self) -> dict[str, Any]:
         return {

@@ -15,6 +15,7 @@ from ..cube.slices import in_segment
 from ..present.passage import first_few
 from ..stats.arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, normalised
 from ..stats.chance import SURE
+from .about import alert_about
 from .coverage import shortfall_z
 from .looks import judged_in
 from .monitored import MonitoredVersion
@@ -238,16 +239,8 @@ def episodes_in(cube: Cube, bad: Array, judged: Array, outcomes: bool) -> Iterat
 
 
 def stretch_of(cube: Cube, episode: Episode) -> str:
-    return cube.timeline.calendar.stretch(episode.bad[0], episode.bad[-1])
+    return episode.stretch(cube.timeline.calendar)
 
 
 def data_alert(cube: Cube, topic: str, row: int, episode: Episode, message: str) -> Alert:
-    return Alert(
-        model=cube.settings.name,
-        version=cube.version,
-        kind="data",
-        topic=topic,
-        **cube.slices[row].key,
-        message=message,
-        **episode.dates(),
-    )
+    return alert_about(cube, row, "data", topic, message=message, **episode.dates())

@@ -38,13 +38,11 @@ def telling(replay: Replay, incident: Incident) -> Telling:
 def _periods(replay: Replay, incident: Incident) -> tuple[Window, Window, bool]:
     """The incident's periods and those that it is set against: the ones with outcomes, if both sides have some."""
     timeline = replay.cube.timeline
-    positions = np.arange(len(timeline.starts))
-    concerned = (positions >= incident.first) & (positions <= incident.last)
-    with_outcomes = timeline.window(concerned & replay.has_outcomes)
+    with_outcomes = incident.periods(timeline, replay.has_outcomes)
     against = tuple(position for position in incident.against if replay.has_outcomes[position])
     if with_outcomes and (against or not incident.against):
         return with_outcomes, against, True
-    return timeline.window(concerned), incident.against, False
+    return incident.periods(timeline), incident.against, False
 
 
 def _same_season(replay: Replay, row: int, window: Window, against: Window) -> Window:

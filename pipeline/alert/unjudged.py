@@ -48,7 +48,7 @@ def unjudged_limit(parts: list[list[LimitCheck]]) -> Iterator[Alert]:
         judgements.append((period, when, True if lacking or not some_judged else None if is_undecided else False))
     for episode in episodes(judgements):
         lacking, some_judged = found[episode.bad[-1]]
-        stretch = cube.timeline.calendar.stretch(episode.bad[0], episode.bad[-1])
+        stretch = episode.stretch(cube.timeline.calendar)
         yield Alert(
             model=cube.settings.name,
             version=cube.version,

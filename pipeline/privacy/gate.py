@@ -47,8 +47,7 @@ class Gate:
         """By [slice, window]: whether figures of outcomes, or else those of the scores alone, are withheld."""
         withheld = self.protects(windows, outcomes)
         if outcomes:
-            classes = self.timeline.weights(windows) @ self.cases[:, :, :UNKNOWN].sum(-1)
-            withheld |= self._is_small(classes).any(-1)
+            withheld |= self._is_small(self._classes(windows)).any(-1)
         return withheld
 
     def protects(self, windows: Sequence[Window], outcomes: bool) -> Array:
@@ -82,7 +81,11 @@ class Gate:
 
     def rarer_class(self, windows: Sequence[Window]) -> Array:
         """By [slice, window]: the number of positives or of negatives, whichever is less."""
-        return (self.timeline.weights(windows) @ self.cases[:, :, :UNKNOWN].sum(-1)).min(-1)
+        return self._classes(windows).min(-1)
+
+    def _classes(self, windows: Sequence[Window]) -> Array:
+        """The negatives and the positives, by [slice, window, class]."""
+        return self.timeline.weights(windows) @ self.cases[:, :, :UNKNOWN].sum(-1)
 
     def withholds_strata(self, column: str, strata: Sequence[str], windows: Sequence[Window]) -> Array:
         """By [slice, window, stratum]: whether a stratum's share of a slice is withheld."""

@@ -10,7 +10,8 @@ import numpy as np
 from ....schemas.metrics import PSI
 from ....schemas.names import ALL, Status
 from ...cube.slices import Slice
-from ..changes import echoes_listed
+from ..about import alert_about, echoes_listed
+from ..culprit import family_of
 from ..limit_check import LimitCheck
 from ..monitored import Monitored
 from ..record import Alert
@@ -68,7 +69,7 @@ def _with_subgroups_as_echoes(told: list[_Broken]) -> list[Alert]:
 def _echoes(one: _Broken, total: _Broken) -> bool:
     if one.check is not total.check or not total.alert.is_open_throughout(one.alert):
         return False
-    (family,) = (family.rows for family in one.check.cube.slices.families if one.row in family.rows)
+    family = family_of(one.check.cube.slices, one.row)
     return _mostly_outside(one.check.sides[family, one.span].tolist())
 
 
@@ -95,12 +96,11 @@ def _alerts(check: LimitCheck) -> Iterator[_Broken]:
         if Side.SURELY_OUTSIDE not in check.sides[row]:
             continue
         for episode, breach in breaches(check.looks(row)):
-            alert = Alert(
-                model=cube.settings.name,
-                version=cube.version,
-                kind="limit",
-                topic=f"{check.bounded.name} {check.bounds}",
-                **cube.slices[row].key,
+            alert = alert_about(
+                cube,
+                row,
+                "limit",
+                f"{check.bounded.name} {check.bounds}",
                 severity=check.limit.severity,
                 message=_message(check, row, _to_tell(check, row, breach.place)),
                 resolution=episode.resolved and "Later periods are clearly within the limit.",
@@ -138,7 +138,7 @@ def _compared_with(check: LimitCheck, row: int, span: int) -> str:
     if bounded.relative_to == "reference":
         return f" to {slices[slices.reference[row]].who}"
     if bounded.relative_to == "best" and bounded.status[row, span] == Status.ok:
-        (family,) = (family.rows for family in slices.families if row in family.rows)
+        family = family_of(slices, row)
         figure = bounded.figure[family, span]
         is_best = (figure.value == 1) & (figure.upper == 1) & (bounded.status[family, span] == Status.ok)
         return f" ({slices[family[is_best][0]].who})"

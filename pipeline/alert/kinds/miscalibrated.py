@@ -17,6 +17,7 @@ from ...stats.arrays import POSITIVE, UNKNOWN, Array, share
 from ...stats.calibration_ratio import effective_periods, period_variance, widened
 from ...stats.intervals import Figure, Z, concatenated
 from ...stats.weighting import for_rate
+from ..about import alert_about
 from ..detect import level_of_each
 from ..looks import OutcomeSpans
 from ..monitored import Monitored, MonitoredVersion
@@ -153,12 +154,11 @@ def _alerts(ratios: _Ratios) -> Iterator[Alert]:
             baseline = cube.timeline.baseline_span
             if episode.bad[0] == baseline.period:
                 episode.bad.insert(0, baseline.first_period)
-            yield Alert(
-                model=cube.settings.name,
-                version=cube.version,
-                kind="miscalibrated",
-                topic="observed_expected",
-                **cube.slices[row].key,
+            yield alert_about(
+                cube,
+                row,
+                "miscalibrated",
+                "observed_expected",
                 message=_message(ratios, row, breach.place),
                 echoes="; ".join(str(cube.slices[other]) for other in sorted(by_place[breach.place])) or None,
                 resolution=episode.resolved

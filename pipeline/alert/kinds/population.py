@@ -2,14 +2,10 @@
 
 from collections.abc import Iterator
 
-from ....schemas.names import ALL
-from ..changes import change_alerts
+from ..changes import find_changes
 from ..monitored import Monitored
 from ..record import Alert
 
 
 def find(monitored: Monitored) -> Iterator[Alert]:
-    for version in monitored.versions:
-        for case in version.cases:
-            if version.cube.slices[case.incident.row].attribute == ALL:
-                yield from change_alerts("population", version, case)
+    return find_changes(monitored, "population")

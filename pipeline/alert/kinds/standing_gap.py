@@ -6,9 +6,10 @@ The alert resolves when later periods show the gap mended, and another opens if 
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -19,12 +20,13 @@ from ...cube.measures import Measures
 from ...present.segment_sentences import who_is_seen_where
 from ...stats.arrays import Array
 from ...stats.chance import CLEAR, SURE
+from ..about import alert_about
 from ..detect import Detector, level_of_each
 from ..echoes import ECHO_SLACK
 from ..looks import OutcomeSpans
 from ..monitored import Monitored, MonitoredVersion
 from ..record import Alert
-from ..recovery import Side, breaches
+from ..recovery import Look, Side, breaches
 
 # A round figure, which the docs state.
 CLEARLY_LOWER_AUC = 0.03
@@ -165,7 +167,6 @@ def _alerts(version: MonitoredVersion) -> Iterator[Alert]:
     for row, echoing in (*unequal.items(), *weaker.items()):
         echoes[row] += [str(cube.slices[other]) for other in echoing]
 
-    span = timeline.baseline_span
     spans = OutcomeSpans.of(timeline, version.coverage.trusted)
     for row, names in echoes.items():
         pair = [row, cube.slices.reference[row]]
@@ -177,23 +178,24 @@ def _alerts(version: MonitoredVersion) -> Iterator[Alert]:
         )
         sides = np.where((each == Side.UNKNOWN).any(0), Side.UNKNOWN, each.max(0))
         has_outcomes = cube.periods.known[pair].sum(-1).min(0) > 0
-        for episode, breach in breaches(spans.looks(sides, has_outcomes)):
-            is_first = episode.bad[0] == span.period
-            if is_first:
-                episode.bad = [span.first_period, span.period]
-            yield Alert(
-                model=cube.settings.name,
-                version=cube.version,
-                kind="standing_gap",
-                topic="baseline",
-                **cube.slices[row].key,
-                message=message
-                if is_first
-                else f"A gap that had closed is back in {spans.name(breach.place)}. {message}",
-                echoes="; ".join(names) or None,
-                resolution=episode.resolved and "Later periods show that the gap has closed.",
-                **episode.dates(),
-            )
+        looks = spans.looks(sides, has_outcomes)
+        yield from gap_alerts(cube, row, "standing_gap", spans, looks, message, echoes="; ".join(names) or None)
+
+
+def gap_alerts(
+    cube: Cube, row: int, kind: str, spans: OutcomeSpans, looks: Iterable[Look], message: str, **told: Any
+) -> Iterator[Alert]:
+    """One for a gap of the baseline, and another each time that it comes back."""
+    baseline = spans.timeline.baseline_span
+    for episode, breach in breaches(looks):
+        is_first = episode.bad[0] == baseline.period
+        if is_first:
+            episode.bad = [baseline.first_period, baseline.period]
+        back = "" if is_first else f"A gap that had closed is back in {spans.name(breach.place)}. "
+        resolution = episode.resolved and "Later periods show that the gap has closed."
+        yield alert_about(
+            cube, row, kind, "baseline", message=back + message, resolution=resolution, **episode.dates(), **told
+        )
 
 
 def _message(gaps: Gaps, row: int, metric: int) -> str:
