@@ -11,12 +11,15 @@ import zipfile
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
+from pathlib import Path
+from typing import NamedTuple
 
 import httpx
 import polars as pl
 import pytest
 from fairdrift.pipeline.simulate.world import Change
 
+from ..many_tallies import ROWS, SECTIONS, assert_figures_of_the_rows
 from ..support import AS_OF, COMMAND, SMALL, Project, assert_same, free_port, tables_of
 
 BROKEN = replace(SMALL, cases=2000, changes=[Change("scores_moved", 4, where={"sex": "F"}, size=-1)])
@@ -170,10 +173,19 @@ def test_a_database_url_does_not_reach_prefect(server, project, postgres, monkey
     assert not any(b"PASSWORD-OF-DWH" in path.read_bytes() for path in server.home.rglob("*") if path.is_file())
 
 
-def test_dask_gives_the_same_tables_also_when_a_worker_is_killed(server, project, tmp_path):
-    port, victim = free_port(), tmp_path / "victim"
+class Cluster(NamedTuple):
+    address: str
+    workers: list[subprocess.Popen]
+    # Made by the worker that dies.
+    victim: Path
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dask")
+    port, victim = free_port(), folder / "victim"
     # The first worker to be given a file dies, with the file's task in its hands.
-    preload = tmp_path / "fatal.py"
+    preload = folder / "fatal.py"
     preload.write_text(
         "import os, signal\nfrom fairdrift.pipeline.count import counter\ncount = counter.count_rows\n"
         f"def fatal(*given, count=count):\n    try:\n        os.mkdir({str(victim)!r})\n   "
@@ -186,19 +198,27 @@ def test_dask_gives_the_same_tables_also_when_a_worker_is_killed(server, project
         [*dask, "scheduler", "--port", str(port), *local],
         *[[*dask, "worker", address, "--nthreads", "1", "--no-nanny", "--preload", preload, *local]] * 2,
     ]
-    cluster = [
-        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd=tmp_path)
+    processes = [
+        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd=folder)
         for command in commands
     ]
-    try:
-        done = server.run(project.write().configure(compute={"dask": address}))
-        assert done.returncode == 0, done.stderr
-        assert victim.exists() and -signal.SIGKILL in [worker.poll() for worker in cluster[1:]]
-    finally:
-        for process in cluster:
-            process.kill()
-            process.wait()
+    yield Cluster(address, processes[1:], victim)
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+def test_dask_gives_the_same_tables_also_when_a_worker_is_killed(server, cluster, project):
+    done = server.run(project.write().configure(compute={"dask": cluster.address}))
+    assert done.returncode == 0, done.stderr
+    assert cluster.victim.exists() and -signal.SIGKILL in [worker.poll() for worker in cluster.workers]
     assert_same(project.tables(), tables_of(SMALL.frame()))
+
+
+def test_dask_counts_weights_segments_tiers_inputs_and_follow_up_as_one_process_does(server, cluster, project):
+    done = server.run(project.write(ROWS).configure(compute={"dask": cluster.address}, **SECTIONS))
+    assert done.returncode == 0, done.stderr
+    assert_figures_of_the_rows(project.tables())
 
 
 def test_a_local_dask_cluster_is_started_and_stopped(server, project, monkeypatch):
