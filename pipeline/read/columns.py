@@ -86,7 +86,7 @@ def scored_rows(
         selection.take(COUNT, columns.count, "columns.count", as_number)
     for name in columns.labelled:
         if condition := settings.conditions.get(name):
-            is_met = selection.condition(condition, f"conditions.{name}", nan_is_missing=True)
+            is_met = selection.condition(condition, f"conditions.{name}")
             selection.add(label_column(settings, name), pl.when(is_met).then(pl.lit(MET)).otherwise(pl.lit(NOT_MET)))
             continue
         edges = bands.get(name)

@@ -7,7 +7,9 @@ A text column is read as what the condition sets it against, in the parts betwee
 - against true or false, or by itself, it is yes or no;
 - otherwise it is the first of numbers, dates and yes or no that it holds, and failing those, text.
 
-NaN that is cast to a number, as in the conditions that `search` writes, is no quoted text.
+NaN is missing, though SQL would put it above every number. `is null` also finds text that spells out that there is no
+value, unless the condition quotes such a spelling. NaN that is cast to a number, as in the conditions that `search`
+writes, is no quoted text.
 
 A column of codes that have labels is its labels against quoted text, and otherwise its codes.
 """
@@ -20,7 +22,7 @@ import polars as pl
 
 from ...schemas.errors import InputError
 from ...schemas.sources import Source
-from .field import Field
+from .field import NO_LABEL, Field
 from .numbers import read_number
 from .times import read_time
 from .values import read_yes_no
@@ -82,18 +84,22 @@ def _tokens_beside(name: str, sql: str) -> list[str]:
 def _compared_as(field: Field, beside: Sequence[str], rows: pl.LazyFrame, source: Source) -> pl.Expr:
     quoted = [token for token in beside if token.startswith("'")]
     if not field.is_text:
-        return field.labels if quoted and field.labels is not None else field.values
+        values = field.values.fill_nan(None) if field.dtype.is_float() else field.values
+        return field.labels if quoted and field.labels is not None else values
     number = read_number(field, source).values.fill_nan(None)
     time = read_time(field, source, None).values
     yes_no = read_yes_no(field).values.cast(pl.Boolean)
     words = {token.lower() for token in beside} - {"not", "case"}
+    quotes_no_value = any(text.strip("' ").lower() in NO_LABEL for text in quoted)
+    has_value = ~field.raw.str.strip_chars().str.to_lowercase().is_in(NO_LABEL)
+    as_text = pl.when(has_value).then(field.raw) if "null" in words and not quotes_no_value else field.raw
 
     if quoted and all(_QUOTED_DATE.fullmatch(text) for text in quoted):
         candidates = [time]
     elif quoted and set(quoted) <= {"'true'", "'false'"}:
         candidates = [yes_no]
     elif quoted or words & _OF_TEXT:
-        return field.raw
+        return as_text
     elif not words or words & {"true", "false"}:
         candidates = [yes_no]
     else:
@@ -107,5 +113,6 @@ def _compared_as(field: Field, beside: Sequence[str], rows: pl.LazyFrame, source
         return pl.repeat(None, pl.len())
     for candidate, share in zip(candidates, sample.mean().row(0), strict=True):
         if share is None or share > _NEARLY_ALL:
-            return candidate
-    return field.raw
+            # A code such as V12 among numbers is still a value.
+            return field.text if words == {"is", "null"} else candidate
+    return as_text

@@ -1,7 +1,6 @@
 """Taking columns from one file by the names that the settings give them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import polars as pl
 
@@ -93,17 +92,11 @@ class Selection:
         self._faults.append(fault)
         self.add(fault.marker, reading.unreadable(pl.col(staged)))
 
-    def condition(self, sql: str, setting: str, nan_is_missing: bool = False) -> pl.Expr:
-        """A user's SQL condition. One that is wrong is noted as a problem, and then never used.
-
-        In SQL, NaN is above every number.
-        """
+    def condition(self, sql: str, setting: str) -> pl.Expr:
+        """A user's SQL condition. One that is wrong is noted as a problem, and then never used."""
         fields = self._fields_in(sql, setting)
         if not fields:
             return pl.lit(True)
-        for name, field in fields.items():
-            if nan_is_missing and field.dtype.is_float():
-                fields[name] = replace(field, values=field.values.fill_nan(None))
         complaint = f"{self._origin}: `{setting}` fails on some row, or on its columns' types."
         condition = condition_on(self._rows, sql, fields, self.source, complaint)
         if condition is None:

@@ -9,6 +9,7 @@ from typing import Any
 from ...schemas.errors import InputError
 from ...schemas.names import ALL
 from ...schemas.periods import BASELINE_PERIOD, Calendar
+from ...schemas.scoring import Scoring
 from ...schemas.settings import Settings
 from ...schemas.sources import Source
 from ..count.binning import Binning
@@ -18,6 +19,9 @@ from ..read.units import needs_ids
 from .holdings import holdings
 from .record import State
 from .retention import is_sizeable
+
+# Goes up when a condition may be true of other rows than before, so that unchanged files are counted again.
+_READING_OF_SQL = 2
 
 
 def _meaning(settings: Settings) -> dict[str, Any]:
@@ -43,9 +47,12 @@ def _meaning(settings: Settings) -> dict[str, Any]:
     }
 
 
+def _scorings(settings: Settings) -> dict[str, Scoring]:
+    return {str(version): settings.scoring(version) for version in (None, *settings.versions)}
+
+
 def _ranges(settings: Settings) -> dict[str, tuple[float, float, str]]:
-    scorings = {str(version): settings.scoring(version) for version in (None, *settings.versions)}
-    return {version: (scoring.low, scoring.high, scoring.flag_when) for version, scoring in scorings.items()}
+    return {version: (one.low, one.high, one.flag_when) for version, one in _scorings(settings).items()}
 
 
 def same_cases(old: Settings, new: Settings) -> bool:
@@ -68,7 +75,7 @@ def _digest(*parts: object) -> str:
 def meaning_digest(settings: Settings, period: date) -> str:
     """Equal for settings under which one period's counts mean the same."""
     end = Calendar(settings.periods.length).end(period)
-    schedules = [settings.scoring(version).schedule for version in (None, *settings.versions)]
+    schedules = [scoring.schedule for scoring in _scorings(settings).values()]
     thresholds = [[entry for entry in schedule if entry[0] < end] for schedule in schedules]
     made_labels = settings.bands | settings.conditions
     return _digest(_meaning(settings), settings.labels.model_dump(), made_labels, _ranges(settings), thresholds)
@@ -82,8 +89,11 @@ def plan_digest(settings: Settings, binning: Binning) -> str:
         include={*sources, "columns", "conditions", "labels", "repeats"},
         exclude={source: {"keeps_days"} for source in sources},
     )
-    scorings = {str(version): settings.scoring(version) for version in (None, *settings.versions)}
-    schedules = {version: (s.rule, s.edges, s.flag_when, s.low, s.high) for version, s in scorings.items()}
+    if settings.conditions or any(
+        part.get("where") or part.get("eligible") for part in map(parts.get, sources) if part
+    ):
+        parts["sql"] = _READING_OF_SQL
+    schedules = {version: (s.rule, s.edges, s.flag_when, s.low, s.high) for version, s in _scorings(settings).items()}
     tallies = {tally.name: list(tally.columns) for tally in TALLIES}
     counted_by = binning.as_counted(settings.columns.inputs), settings.model.early_days
     return _digest(parts, _meaning(settings), schedules, counted_by, tallies)
@@ -92,7 +102,7 @@ def plan_digest(settings: Settings, binning: Binning) -> str:
 def baseline_digest(settings: Settings, as_of: date) -> str | None:
     """Changes whenever the inputs' baseline is other rows or columns. None until every baseline has ended."""
     calendar = Calendar(settings.periods.length)
-    baselines = [settings.scoring(version).baseline for version in (None, *settings.versions)]
+    baselines = [scoring.baseline for scoring in _scorings(settings).values()]
     if any(days and calendar.end(days[1]) > as_of for days in baselines):
         return None
     separate = settings.baseline_source and settings.baseline_source.model_dump(mode="json")

@@ -52,6 +52,43 @@ def test_text_is_read_as_what_it_is_set_against(where, kept):
     assert rows_kept(where) == kept
 
 
+@pytest.mark.parametrize("dtype", [pl.Float64, pl.Float32, pl.String])
+@pytest.mark.parametrize(
+    ("where", "kept"),
+    [
+        ("age >= 18", [1]),
+        ("not age < 18", [1]),
+        ("age <> 9", [1]),
+        ("age is null", [2, 3]),
+        ("age is not null", [0, 1]),
+    ],
+)
+def test_nan_is_missing(where, kept, dtype):
+    ages = pl.Series([9.0, 40.0, float("nan"), None]).cast(dtype)
+    assert rows_kept(where, pl.DataFrame({"row": range(4), "age": ages})) == kept
+
+
+@pytest.mark.parametrize(
+    ("where", "kept"),
+    [
+        ("country is null", [0, 1, 2]),
+        ("country is null or country = 'NA'", [0, 1, 2, 3]),
+        ("country is null or country = 'NULL'", [0, 1]),
+        ("code is null", [0]),
+        ("sex is null", [0]),
+    ],
+)
+def test_is_null_finds_the_cells_that_have_no_value_and_no_others(where, kept):
+    columns = {
+        "row": range(40),
+        "country": [None, "NULL", " ", "NA", *["FR"] * 36],
+        "code": ["NA", "V12", *["250"] * 38],
+        # Nearly all of these could be read as false.
+        "sex": ["#N/A", "M", *["F"] * 38],
+    }
+    assert rows_kept(where, pl.DataFrame(columns)) == kept
+
+
 def test_a_file_without_rows_meets_any_condition():
     assert rows_kept('year("seen on") = 2024', TEXT.clear()) == []
 
@@ -59,6 +96,16 @@ def test_a_file_without_rows_meets_any_condition():
 def test_a_condition_that_is_not_true_or_false_is_refused():
     with pytest.raises(InputError, match="does not give true or false"):
         rows_kept("age + 1")
+
+
+def test_a_case_is_not_eligible_by_nan():
+    rows = FRAME.with_row_index("id").with_columns(loan=pl.when(pl.col("age") < 30).then(float("nan")).otherwise(1))
+    sections = {
+        "columns": {"id": "id", "outcome": None},
+        "outcomes": {"path": "-", "label": "died", "eligible": "loan > 0"},
+    }
+    tables = tables_of(rows.drop("died"), outcomes_frame=rows.select("id", "died"), **sections)
+    assert confusion(tables) == counted_by_hand(FRAME.filter(pl.col("age") >= 30), pl.col("risk") > 0.3)
 
 
 @pytest.mark.parametrize(
