@@ -161,6 +161,7 @@ def _checked(settings: "Settings", as_of: date | None) -> Passage:
         lines.append(f"{family.attribute}: {counted(family.rows.size, 'subgroup')}, with the reference {reference}.")
     if segments := assembled.cubes[-1].segments:
         lines.append(f"{settings.columns.segment}: {counted(len(segments), 'segment')}, each with its own references.")
+    lines += history.skipped
     lines += set_aside_lines(sum(map(Counter, ledger.failures.values()), Counter()))
     for what, periods in (
         ("Invalid", filter(ledger.is_invalid, ledger.periods)),

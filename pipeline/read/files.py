@@ -1,12 +1,13 @@
 """Which files a source is made of, and a signature that changes when one does."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ...schemas.errors import InputError
+from ...schemas.errors import InputError, SourceUnavailableError
 from ...schemas.sources import Source
+from ..present.passage import first_few
 from . import commits, globs, lakes, lookalikes, s3, storage, strays
 from .globs import Pattern
 from .kinds import SOURCE_KINDS, delta, duckdb, kind_of, named, parquet, postgres
@@ -29,6 +30,8 @@ class File:
     scan: Scan | None = None
     # In bytes, where it has a signature and the listing gives its size.
     size: int | None = None
+    # The subfolders of its source that were skipped for their names alone, though they may hold data.
+    skipped_folders: tuple[str, ...] = ()
 
 
 def list_files(source: Source, section: str = "source", skip: tuple[str, ...] = ()) -> list[File]:
@@ -49,6 +52,14 @@ def list_files(source: Source, section: str = "source", skip: tuple[str, ...] = 
         files = _in_folder(path, source, section, {_tidy(other) for other in skip})
     _require_one_kind(files, source, section)
     return files
+
+
+def skipped_notices(files: Iterable[File]) -> list[str]:
+    """A site or a year can have such a name by chance, and no figure would show that it is absent."""
+    folders = sorted({folder for file in files for folder in file.skipped_folders})
+    if not folders:
+        return []
+    return [f"Not read, since the name starts with `_`: {first_few(folders)}. Rename any whose rows should count."]
 
 
 def _tidy(path: str) -> str:
@@ -114,7 +125,8 @@ def _in_folder(path: str, source: Source, section: str, skip: set[str]) -> list[
     unread = [stored for stored in (*walk.set_aside, *walk.unknown) if stored.size and stored.path not in read]
     if files and unread:
         lookalikes.refuse(unread, files[0].path, files[0].scan or files[0].kind.scan, source)
-    return files
+    skipped = tuple(walk.skipped_folders)
+    return [replace(file, skipped_folders=skipped) for file in files] if skipped else files
 
 
 def _in_table(table: str, table_format: str, folder: str, pattern: Pattern, root: str) -> list[File]:
@@ -145,6 +157,8 @@ class _Walk:
     unknown: list[Stored] = field(default_factory=list)
     # Logs and hidden files, whose names say that they are not data.
     set_aside: list[Stored] = field(default_factory=list)
+    # Hidden folders that are no writer's own, and that may hold data.
+    skipped_folders: list[str] = field(default_factory=list)
 
     def files(self, folder: str, pattern: Pattern, streamed: set[str] | None) -> Iterator[File]:
         """`streamed` names the committed files, in the output of a Spark stream."""
@@ -159,13 +173,29 @@ class _Walk:
                 yield from self._sorted_out(name, look_at, is_hidden=not pattern.takes(name))
         for name in sorted(listing.folders):
             child = storage.joined(folder, name)
-            if child in self.skip or not pattern.inside(name, is_table=True):
+            if child in self.skip:
                 continue
-            if table_format := lakes.format_of(child, self.listing_of(child).folders):
+            if not pattern.inside(name, is_table=True):
+                if self._may_hold_data(folder, name, pattern):
+                    self.skipped_folders.append(child)
+            elif table_format := lakes.format_of(child, self.listing_of(child).folders):
                 inside = pattern.inside(name, is_table=True)
                 yield from _in_table(storage.real_path(child), table_format, child, inside, self.root)
             elif inside := pattern.inside(name):
                 yield from self.files(child, inside, streamed)
+
+    def _may_hold_data(self, parent: str, name: str, pattern: Pattern) -> bool:
+        """Whether the pattern would take a file from this folder, were the folder not hidden."""
+        folder, inside = storage.joined(parent, name), pattern.inside_if_shown(name)
+        if not inside or folder in self.skip or strays.is_writers_folder(name):
+            return False
+        try:
+            listing = self.listing_of(folder)
+        except SourceUnavailableError:
+            return True
+        taken = [file for file in listing.files if inside.takes(file) and storage.joined(folder, file) not in self.skip]
+        has_own = not all(map(strays.is_never_data, taken))
+        return has_own or any(self._may_hold_data(folder, child, inside) for child in listing.folders)
 
     def _sorted_out(self, name: str, look_at: Callable[[], Stored], is_hidden: bool) -> Iterator[File]:
         if is_hidden and not strays.may_be_hidden_data(name):

@@ -34,8 +34,11 @@ class Pattern:
     def inside(self, name: str, is_table: bool = False) -> "Pattern":
         """What is left to match in a folder of this name."""
         # Writers keep markers and unfinished work under such names.
-        if name.startswith(("_", ".")) and not is_partition(name):
-            return Pattern(frozenset())
+        is_hidden = name.startswith(("_", ".")) and not is_partition(name)
+        return Pattern(frozenset()) if is_hidden else self.inside_if_shown(name, is_table)
+
+    def inside_if_shown(self, name: str, is_table: bool = False) -> "Pattern":
+        """The same, were no folder hidden."""
         # Where a pattern ends at a folder that is a piece of data, as Spark's `june.parquet/` is, it takes all of it.
         if (is_table or is_partition(name) or kind_of(name)) and self.takes(name):
             return EVERYTHING

@@ -18,6 +18,10 @@ _NEVER_DATA = {*_DOCUMENTS.split(), *_PROGRAMS.split(), *_BESIDE_DATA.split(), *
 _NEVER_DATA_NAMES = ("readme", "license", "thumbs.db")
 # Hidden names of work in progress, and of what macOS and Excel keep beside a file.
 _WRITERS_OWN = re.compile(r"^(\.part|\._|~\$)|(?<![a-z])(tmp|temp|inprogress)(?![a-z])")
+# Of Spark, Hive, Delta Lake, Impala, dlt, macOS and Python. Any tool may also keep a folder that starts with a dot.
+_WRITERS_FOLDER = re.compile(
+    r"\.|_(temporary|spark_metadata|checkpoints?|schemas|delta_log|symlink_format_manifest|impala_|dlt_|_macosx|_pycache)"
+)
 # No compression makes more than this of an empty file.
 _EMPTY_BYTES = 64
 _COPIES = (".bak", ".old", ".orig", "~")
@@ -43,6 +47,10 @@ def is_log(name: str) -> bool:
 def may_be_hidden_data(name: str) -> bool:
     has_ending_of_data = kind_of(name, alone=True) is not None or is_log(name)
     return has_ending_of_data and not _WRITERS_OWN.search(name.lower())
+
+
+def is_writers_folder(name: str) -> bool:
+    return bool(_WRITERS_FOLDER.match(name.lower()) or _WRITERS_OWN.search(name.lower()))
 
 
 def is_empty_part(name: str, file: Stored) -> bool:

@@ -36,6 +36,8 @@ class History:
     restated: list[date] = field(default_factory=list)
     # What the user should hear of that is no alert.
     notices: list[str] = field(default_factory=list)
+    # Those of them that tell of folders that were not read.
+    skipped: list[str] = field(default_factory=list)
 
     def without_counts(self) -> "History":
         """For the stages after the cubes are assembled, which can use the memory that the counts took."""
@@ -80,8 +82,8 @@ def set_beside_history(request: Request, source: SourceCounts) -> History:
             "log": _log_with_events(request, source, counts, chosen),
         }
     )
-    notices = list(_notices(request, source, state, counts, chosen))
-    return History(state, counts, source.rows_read, digests, sorted({*changed, *returned}), notices)
+    notices = [*_notices(request, source, state, counts, chosen), *source.skipped]
+    return History(state, counts, source.rows_read, digests, sorted({*changed, *returned}), notices, source.skipped)
 
 
 def _not_only_regridded(changed: list[date], before: Counts, now: Counts) -> list[date]:

@@ -19,6 +19,7 @@ from ..count.passes import passes
 from ..count.survey import Survey
 from ..read.bands import Origins, baseline_edges, unbanded
 from ..read.bundles import bundle_of, bundled
+from ..read.files import skipped_notices
 from ..read.units import Unit, find_units, open_files, open_unit
 from ..request import Request
 from .guards import baseline_digest, plan_digest, refuse_earlier_day, refuse_edited_threshold
@@ -41,6 +42,8 @@ class SourceCounts:
     rows_read: int
     # Whether the settings made every file be counted again.
     recounted: bool
+    # What to say of folders that were not read.
+    skipped: list[str]
 
     @property
     def outcomes_until(self) -> date | None:
@@ -72,7 +75,8 @@ def count_source(request: Request, count_units: CountUnits) -> SourceCounts:
     refuse_twins(reader.records, Calendar(settings.periods.length))
     recounted = any(record.plan != plan_digest(settings, first_binning) for record in stored.units.values())
     lasting = binning.model_copy(update={"bands": lasting_bands})
-    return SourceCounts(stored, published, counts, reader.records, lasting, reader.rows_read, recounted)
+    skipped = skipped_notices(file for unit in units for file in (*unit.files, *unit.outcome_files))
+    return SourceCounts(stored, published, counts, reader.records, lasting, reader.rows_read, recounted, skipped)
 
 
 class _Reader:

@@ -5,9 +5,11 @@ import json
 
 import polars as pl
 import pytest
+from fairdrift.pipeline.read.files import list_files
 from fairdrift.schemas.errors import InputError
+from fairdrift.schemas.sources import Source
 
-from ..support import SMALL, assert_same, tables_of
+from ..support import SMALL, assert_same, command, tables_of
 from .reading import refusal_of
 from .stores import LEAVES_SOCKETS
 
@@ -114,6 +116,26 @@ def test_a_hidden_file_or_a_log_stops_the_run_only_if_it_has_the_columns_of_the_
     store.put("t/_schema.json", b'{"n": "int", "other": "text"}')
     store.put("t/job.log", b"10:00:00,123 wrote n=3\n" * 5)
     assert store.rows("t").height == 3
+
+
+def test_skipped_folders_are_noted_if_they_hold_data_and_are_no_writers_own(store):
+    ours = ["_other/a.parquet", "2024/_north/site=1/000000_0"]
+    writers = ["_temporary/0/a.parquet", "_tmp.x/a.parquet", ".ipynb_checkpoints/a.parquet", "__MACOSX/a.parquet"]
+    for name in ("a.parquet", *ours, *writers):
+        store.put(f"t/{name}", row(0))
+    store.put("t/_notes/README.md", b"Ask the team.")
+    for path, skipped in {"t": ["2024/_north", "_other"], "t/**/*.parquet": ["_other"], "t/*.parquet": []}.items():
+        (file,) = list_files(Source(path=f"{store.root}/{path}"))
+        assert list(file.skipped_folders) == [f"{store.root}/t/{name}" for name in skipped]
+
+
+@pytest.mark.usefixtures("blank_reports")
+def test_the_commands_name_a_skipped_folder(project):
+    (project.write().data / "_other").mkdir()
+    (project.data / "2023-06.parquet").rename(project.data / "_other" / "june.parquet")
+    options = ("--threshold", 0.3, "--horizon-days", 0, "--no-inputs", "--output", project.folder / "new.toml")
+    for outcome in (project.attempt(), command("check", project.config), command("init", project.data, *options)):
+        assert f"Not read, since the name starts with `_`: {project.data / '_other'}." in outcome.out
 
 
 def test_the_empty_parts_that_spark_writes_hold_no_rows(store):

@@ -1,6 +1,7 @@
 """A first settings file, proposed from a look at the data. Each module settles one part of it."""
 
 from ....schemas.sources import Source
+from ...read.files import skipped_notices
 from .data import Data
 from .draft import Draft, Given, Question, Questioner
 from .groups import propose_groups, propose_id, propose_version
@@ -16,6 +17,7 @@ __all__ = ["Draft", "Given", "Question", "propose"]
 def propose(source: Source, given: Given, ask: Questioner) -> Draft:
     """Where the data can be read in two ways and nothing is `given`, `ask` is called for the answer."""
     draft = Draft(Data(source), given, ask)
+    draft.notes += skipped_notices(draft.data.files)
     propose_time(draft)
     propose_score(draft)
     propose_decision(draft)
