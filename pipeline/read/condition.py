@@ -84,8 +84,7 @@ def _tokens_beside(name: str, sql: str) -> list[str]:
 def _compared_as(field: Field, beside: Sequence[str], rows: pl.LazyFrame, source: Source) -> pl.Expr:
     quoted = [token for token in beside if token.startswith("'")]
     if not field.is_text:
-        values = field.values.fill_nan(None) if field.dtype.is_float() else field.values
-        return field.labels if quoted and field.labels is not None else values
+        return field.labels if quoted and field.labels is not None else field.without_nan
     number = read_number(field, source).values.fill_nan(None)
     time = read_time(field, source, None).values
     yes_no = read_yes_no(field).values.cast(pl.Boolean)

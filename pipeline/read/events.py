@@ -17,6 +17,7 @@ from .watching import cases_of
 _id = pl.col("id")
 _time = pl.col("time")
 _event = pl.col("event")
+_first_time = pl.coalesce(f"^{CASE_TIME}$", "time")
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Events:
             cases = self._one_each(self._with_outcomes(rows, events, _time))
         else:
             cases = self._with_outcomes(self._one_each(rows), events, _time)
-        start = pl.coalesce(f"^{CASE_TIME}$", "time") if self.settings.repeats.keep == "highest" else _time
+        start = _first_time if self.settings.repeats.keep == "highest" else _time
         end = pl.when(pl.col("outcome") == 1).then(_event).otherwise(self.known_until)
         # No event can be found for a row with no id, so it is never followed.
         days = pl.when(_id.is_not_null()).then(days_between(start, end)).otherwise(0)
@@ -69,9 +70,8 @@ class Events:
         return cases_of(rows, self.settings, self.notes)
 
     def _note_still_watched(self, cases: pl.DataFrame) -> None:
-        first = pl.coalesce(f"^{CASE_TIME}$", "time")
-        is_open = pl.col("outcome").is_null() & _id.is_not_null() & (first + self._horizon <= self.known_until)
-        days = cases.filter(is_open).group_by(day=first.dt.date()).len().filter(is_dated(pl.col("day")))
+        is_open = pl.col("outcome").is_null() & _id.is_not_null() & (_first_time + self._horizon <= self.known_until)
+        days = cases.filter(is_open).group_by(day=_first_time.dt.date()).len().filter(is_dated(pl.col("day")))
         self.still_watched.update(dict(days.rows()))
 
     def _outcome(self, has_event: pl.Expr, last_time: pl.Expr) -> pl.Expr:

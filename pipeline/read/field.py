@@ -54,6 +54,14 @@ class Field:
         return self.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null)
 
     @property
+    def can_be_labels(self) -> bool:
+        return not (self.dtype.is_nested() or self.dtype in (pl.Binary, pl.Object))
+
+    @property
+    def without_nan(self) -> pl.Expr:
+        return self.values.fill_nan(None) if self.dtype.is_float() else self.values
+
+    @property
     def text(self) -> pl.Expr:
         """Trimmed, and null where it spells out that there is no value."""
         text = self.raw.str.strip_chars()

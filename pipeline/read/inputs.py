@@ -52,7 +52,7 @@ def _with_words(read: pl.Series) -> pl.Series:
 
 
 def read_categorical_input(field: Field) -> Reading:
-    if field.dtype.is_nested() or field.dtype in (pl.Binary, pl.Object):
+    if not field.can_be_labels:
         raise WrongTypeError("numbers, categories or booleans")
     return Reading(field.raw)
 

@@ -108,8 +108,8 @@ def _few_values(rows: pl.LazyFrame, source: Outcomes, settings: Settings) -> Val
     classes = {names[int(alias)]: set(map(_class_of, values)) for alias, values in found.items()}
     for place, name in enumerate(names):
         if _is_event_time(name, classes[name], source):
-            text = pl.col(str(place)).str.strip_chars().str.to_lowercase()
-            if events.select((text.is_null() | text.is_in(NOTHING)).any()).collect().item():
+            text = Field(name, pl.col(str(place)), pl.String()).text
+            if events.select(text.has_nulls()).collect().item():
                 classes[name].add(None)
     return classes
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import polars as pl
 
 from ...schemas.errors import InputError
+from .written_days import MONTHS
 
 _LENGTHS = ("day", "week", "month", "quarter", "year")
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _GAP = r"[-/_ ]?"
-_MONTH_NAMES = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH_NAMES = [name[:3] for name in MONTHS]
 
 Parts = dict[str, str]
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 from polars.io.plugins import register_io_source
 
 from . import offsets
+from .streamed import as_asked
 
 # As Arrow prints a type, so that they are found inside a list or a struct too.
 _FOREIGN_TYPE = re.compile(r"decimal256\(|list_view<|run_end_encoded<|_union<")
@@ -28,14 +29,8 @@ def streamed(written: pa.Schema, read: Read) -> pl.LazyFrame:
         # Even to count the rows takes a column.
         asked = held.names if names is None else names or held.names[:1]
         schema = pa.schema(held.field(name) for name in asked)
-        for batch in read(asked, most):
-            frame = pl.DataFrame(batch.select(asked).cast(schema))
-            if most is not None:
-                frame = frame.head(most)
-                most -= frame.height
-            yield frame if keep is None else frame.filter(keep)
-            if most == 0:
-                return
+        batches = (pl.DataFrame(batch.select(asked).cast(schema)) for batch in read(asked, most))
+        yield from as_asked(batches, keep, most)
 
     return offsets.marked(register_io_source(frames, schema=pl.DataFrame(held.empty_table()).schema), written)
 

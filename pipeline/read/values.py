@@ -51,7 +51,7 @@ def read_yes_no(
     if field.dtype == pl.Boolean and not yes:
         return Reading(field.values.cast(pl.Int8))
     if field.dtype.is_numeric() and not (yes or unknown):
-        numbers = field.values.fill_nan(None) if field.dtype.is_float() else field.values
+        numbers = field.without_nan
         return Reading((numbers == 1).cast(pl.Int8), lambda _: (numbers != 0) & (numbers != 1), remedy)
     if not (field.is_text or field.dtype.is_numeric() or field.dtype == pl.Boolean):
         raise WrongTypeError("0/1, true/false, yes/no or labels")
@@ -122,7 +122,7 @@ def _plain_ids(ids: pl.Series) -> pl.Series:
 
 
 def _require_label_type(field: Field) -> None:
-    if field.dtype.is_nested() or field.dtype in (pl.Binary, pl.Object):
+    if not field.can_be_labels:
         raise WrongTypeError("text, whole numbers or booleans")
 
 

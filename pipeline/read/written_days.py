@@ -2,9 +2,9 @@
 
 import polars as pl
 
-_MONTHS = ["january", "february", "march", "april", "may", "june"]
-_MONTHS += ["july", "august", "september", "october", "november", "december"]
-_MONTH_NUMBERS = {spelling: str(number) for number, name in enumerate(_MONTHS, 1) for spelling in (name, name[:3])}
+MONTHS = ["january", "february", "march", "april", "may", "june"]
+MONTHS += ["july", "august", "september", "october", "november", "december"]
+_MONTH_NUMBERS = {spelling: str(number) for number, name in enumerate(MONTHS, 1) for spelling in (name, name[:3])}
 _MONTH_NUMBERS["sept"] = "9"
 
 # In lower case. Years have four digits, since 24-Jan-31 has two readings.

@@ -65,12 +65,16 @@ class Data:
     def values(self, values: pl.Expr) -> pl.Series:
         return self.sample.select(values).to_series()
 
+    def labels(self, name: str) -> pl.Series:
+        """For each row of the sample: its text, or null where there is no value."""
+        return self.values(self.field(name).text)
+
     def text(self, name: str) -> pl.Series:
         """The sample's values that are there. None for a type that has no text."""
         field = self.field(name)
-        if field.dtype.is_nested() or field.dtype in (pl.Binary, pl.Object, pl.Duration):
+        if not field.can_be_labels or field.dtype == pl.Duration:
             return pl.Series(dtype=pl.String)
-        return self.values(field.text).drop_nulls()
+        return self.labels(name).drop_nulls()
 
     def read_number(self, field: Field) -> Reading:
         return read_number(field, self.source, percent=AS_WRITTEN)

@@ -70,7 +70,7 @@ def _guessed(draft: Draft) -> list[str]:
     unnamed = names.lacking("|".join([names.SCORE, names.OUTCOME, names.DECISION, names.TIME]), few)
     if draft.score:
         scores = data.numbers(draft.score)
-        unnamed = [name for name in unnamed if not follows_from(scores, data.values(data.field(name).text))]
+        unnamed = [name for name in unnamed if not follows_from(scores, data.labels(name))]
     return unnamed[:_MOST_UNNAMED_GROUPS]
 
 

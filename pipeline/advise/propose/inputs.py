@@ -6,7 +6,7 @@ from ....schemas.names import MAX_INPUTS
 from ...present.passage import first_few
 from . import names
 from .draft import Draft
-from .ranking import follows_from, ranking
+from .ranking import follows_from, rank_correlation, ranking
 
 # Records of the scoring, and facts that come after it.
 _OF_THE_MODEL = r"\b(threshold|cutoff|version|latency|shap|model)\b|^(split|fold)$"
@@ -49,7 +49,7 @@ def _why_not(draft: Draft, name: str) -> str | None:
     is_numeric = numbers.is_finite().sum() > _NUMBERS * len(text)
     if names.has(names.ID, name) or (_numbers_the_rows(name, numbers) if is_numeric else _is_mostly_rare(text)):
         return "ids or free text"
-    labels = data.values(field.text)
+    labels = data.labels(name)
     is_named_for_model = any(names.has(words, name) for words in (_OF_THE_MODEL, names.PREDICTED))
     if is_named_for_model or (draft.score and _follows(name, data.numbers(draft.score), numbers, labels)):
         return "made from the score or its model"
@@ -72,8 +72,7 @@ def _is_mostly_rare(text: pl.Series) -> bool:
 
 
 def _follows(name: str, scores: pl.Series, numbers: pl.Series, labels: pl.Series) -> bool:
-    pairs = pl.DataFrame({"score": scores, "number": numbers}).fill_nan(None).drop_nulls()
-    in_step = abs(pairs.select(pl.corr("score", "number", method="spearman")).item() or 0) >= _IN_STEP
+    in_step = abs(rank_correlation(scores, numbers)) >= _IN_STEP
     if in_step or labels.n_unique() > _MOST_BANDS:
         return in_step
     # A strong input can part the scores nearly as well as a decision does, but not exactly.

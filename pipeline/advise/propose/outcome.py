@@ -60,7 +60,7 @@ def _follows_from_score(draft: Draft, name: str) -> bool:
     data = draft.data
     if not draft.score or not 2 <= data.text(name).n_unique() <= MOST_CLASSES:
         return False
-    return follows_from(data.numbers(draft.score), data.values(data.field(name).text))
+    return follows_from(data.numbers(draft.score), data.labels(name))
 
 
 def _labels(draft: Draft, name: str) -> tuple[Sequence[str], Sequence[str]]:

@@ -7,6 +7,8 @@ import polars as pl
 
 # A column that a score ranks this well is a cut of it, give or take overrides and changes of threshold.
 _AS_GOOD_AS_A_CUT = 0.99
+# Standard errors by which the outcomes settle which way a score points.
+CLEAR = 3
 
 
 class Ranking(NamedTuple):
@@ -30,6 +32,12 @@ def ranking(scores: pl.Series, is_positive: pl.Series) -> Ranking:
     auc = (rank_sum - positives * (positives + 1) / 2) / (positives * negatives)
     standard_error = math.sqrt((pairs.height + 1) / (12 * positives * negatives))
     return Ranking(auc, (auc - 0.5) / standard_error)
+
+
+def rank_correlation(one: pl.Series, other: pl.Series) -> float:
+    """Spearman's, over the rows that have both."""
+    pairs = pl.DataFrame({"one": one, "other": other}).fill_nan(None).drop_nulls()
+    return pairs.select(pl.corr("one", "other", method="spearman")).item() or 0
 
 
 def follows_from(scores: pl.Series, labels: pl.Series) -> bool:

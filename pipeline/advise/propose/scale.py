@@ -11,7 +11,7 @@ from ...read.field import Field, Reading
 from ...read.numbers import READS_TWO_WAYS
 from . import names
 from .draft import Draft, Question
-from .ranking import ranking
+from .ranking import CLEAR, ranking
 
 # What systems write for a case that has no score.
 _NINES = (97, 98, 99, 997, 998, 999, 9999, 99999, 999999)
@@ -21,8 +21,8 @@ _BUREAU_CODES = (9000, 9999)
 _FAR_FROM_ZERO = 100
 # Where this share of the scores is on one side of a bound, the rest may be strays, or the bound on another scale.
 _NEARLY_ALL = 0.95
-# Standard errors by which the outcomes settle the direction, and by which they put the usual one in doubt.
-_CLEAR, _DOUBTFUL = 3, 1.5
+# Standard errors by which the outcomes put the usual direction in doubt.
+_DOUBTFUL = 1.5
 
 _value = pl.col("value")
 
@@ -140,15 +140,15 @@ def _propose_direction(draft: Draft, scores: pl.Series, is_fraction: bool) -> No
     z = 0 if draft.outcomes is None else ranking(scores, draft.outcomes).z
     rule, name = draft.given.flag_when, draft.score or ""
     is_risk = is_fraction or names.has(f"risk|{names.PROBABILITY}", name)
-    is_guess = rule is None and (abs(z) >= _CLEAR or (is_risk and z > -_DOUBTFUL))
+    is_guess = rule is None and (abs(z) >= CLEAR or (is_risk and z > -_DOUBTFUL))
     if is_guess:
-        rule = "<" if z <= -_CLEAR else ">"
+        rule = "<" if z <= -CLEAR else ">"
         side = "lower" if rule == "<" else "higher"
-        reason = f"Positives have the {side} scores, so guessed" if abs(z) >= _CLEAR else "Guessed"
+        reason = f"Positives have the {side} scores, so guessed" if abs(z) >= CLEAR else "Guessed"
         draft.notes.append(f"{reason} that {side} scores are flagged.")
     elif rule is None:
         text = "The data does not show whether high or low scores are the risky ones. Which are flagged?"
         rule = draft.ask(Question("--flag-when", text, [">", ">=", "<", "<="]))
-    elif abs(z) >= _CLEAR and rule.startswith(">") != (z > 0):
+    elif abs(z) >= CLEAR and rule.startswith(">") != (z > 0):
         draft.notes.append("`--flag-when` flags the side with fewer positives. Check it, and which class is positive.")
     draft.set("model", "flag_when", rule, f"{'guess: ' * is_guess}how a flagged score compares with the threshold")

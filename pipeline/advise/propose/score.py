@@ -6,7 +6,7 @@ from ....schemas.errors import InputError
 from . import names
 from .data import Data
 from .draft import NONE, Draft, Question
-from .ranking import follows_from, ranking
+from .ranking import CLEAR, follows_from, rank_correlation, ranking
 
 # A column holds numbers if more than this share of its values are finite ones.
 _NEARLY_ALL = 0.9
@@ -14,8 +14,6 @@ _NEARLY_ALL = 0.9
 _ROUNDING = 0.011
 # Columns whose ranks are this closely correlated are one score, as points and as a probability for example.
 _SAME_ORDER = 0.99
-# Standard errors by which the outcomes must favour one class's probability.
-_CLEAR = 3
 
 
 def propose_score(draft: Draft) -> None:
@@ -68,7 +66,7 @@ def _class_it_is_sure_of(draft: Draft, score: str) -> str | None:
     if not (numbers.is_between(0.5, 1).all() or numbers.is_between(50, 100).all()):
         return None
     for name in names.having(names.PREDICTED, draft.free()):
-        if data.text(name).n_unique() == 2 and not follows_from(numbers, data.values(data.field(name).text)):
+        if data.text(name).n_unique() == 2 and not follows_from(numbers, data.labels(name)):
             return name
     return None
 
@@ -81,8 +79,7 @@ def _on_scale_of(threshold: float, data: Data, best: list[str], numeric: list[st
         return (numbers <= threshold).any() and (numbers >= threshold).any()
 
     def is_rescaled(name: str, score: str) -> bool:
-        pairs = pl.DataFrame({"a": data.numbers(name), "b": data.numbers(score)}).fill_nan(None).drop_nulls()
-        return abs(pairs.select(pl.corr("a", "b", method="spearman")).item() or 0) >= _SAME_ORDER
+        return abs(rank_correlation(data.numbers(name), data.numbers(score))) >= _SAME_ORDER
 
     if fitting := [name for name in best if name not in numeric or is_parted(name)]:
         return fitting
@@ -100,7 +97,7 @@ def take_positive_class(draft: Draft) -> None:
     pair = [score, other]
     z = 0 if draft.outcomes is None else ranking(data.numbers(score), draft.outcomes).z
     positive = names.having(names.POSITIVE_CLASS, pair) or names.lacking(names.NEGATIVE_CLASS, pair)
-    if abs(z) >= _CLEAR:
+    if abs(z) >= CLEAR:
         draft.take("score", score if z > 0 else other, guessed=True)
     elif len(positive) == 1:
         draft.take("score", positive[0], guessed=True)

@@ -15,6 +15,7 @@ from pyarrow import csv as arrow_csv
 
 from ....schemas.errors import InputError
 from ....schemas.sources import Source
+from ...present.passage import counted
 from ..layout import HEADER_WITHIN, Header, filler_pattern, find_header, is_total, no_header, trimmed
 from ..streamed import streamed
 from ..text import BOM, blocks, open_text, plain_or_compressed
@@ -174,7 +175,7 @@ def _parsed(block: bytes, layout: _Layout, names: list[str], path: str, first_li
             raise
         line = first_line + block.count(b"\n", 0, block.find(f"\n{ragged[0].text}\n".encode()))
         raise InputError(
-            f"{path}: line {line} has {ragged[0].actual_columns} cells where the header has {layout.width}. "
+            f"{path}: line {line} has {counted(ragged[0].actual_columns, 'cell')} where the header has {layout.width}. "
             "It may be cut short, be a note, or have a separator in a cell without quotes. Mend or remove it."
         ) from None
     return pl.DataFrame(table.rename_columns(names)).select(trimmed(pl.all()))
