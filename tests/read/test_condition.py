@@ -2,12 +2,15 @@
 
 import polars as pl
 import pytest
+from fairdrift.pipeline.count.binning import Binning
 from fairdrift.pipeline.read.field import Reading
 from fairdrift.pipeline.read.selection import Selection
+from fairdrift.pipeline.state import guards
+from fairdrift.schemas.config import load_settings
 from fairdrift.schemas.errors import InputError
 from fairdrift.schemas.sources import Source
 
-from ..support import SMALL, confusion, counted_by_hand, tables_of
+from ..support import SMALL, confusion, counted_by_hand, settings, tables_of
 
 TEXT = pl.DataFrame(
     {
@@ -87,6 +90,15 @@ def test_is_null_finds_the_cells_that_have_no_value_and_no_others(where, kept):
         "sex": ["#N/A", "M", *["F"] * 38],
     }
     assert rows_kept(where, pl.DataFrame(columns)) == kept
+
+
+def test_only_files_that_were_read_under_a_condition_are_counted_again_when_its_meaning_changes(monkeypatch):
+    sources = [{"path": "-"}, {"path": "-", "where": "age >= 18"}]
+    monitors = [load_settings(settings(source=source)) for source in sources]
+    before = [guards.plan_digest(monitor, Binning()) for monitor in monitors]
+    monkeypatch.setattr(guards, "_READING_OF_SQL", 0)
+    after = [guards.plan_digest(monitor, Binning()) for monitor in monitors]
+    assert before[0] == after[0] and before[1] != after[1]
 
 
 def test_a_file_without_rows_meets_any_condition():
