@@ -15,10 +15,13 @@ from ..cube.slices import in_segment
 from ..present.passage import first_few
 from ..stats.arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, normalised
 from ..stats.chance import SURE
+from .about import alert_about
 from .coverage import shortfall_z
 from .looks import judged_in
 from .monitored import MonitoredVersion
 from .record import Alert, Episode, episodes
+
+ABSENT_INPUT = "absent_input"
 
 # These are round figures, set by no study.
 # A subgroup is sizeable with this share of its parent's cases, and so many of them.
@@ -77,7 +80,7 @@ def absent_input(version: MonitoredVersion) -> Iterator[Alert]:
                 f"The source lacks the {'inputs' if names[1:] else 'input'} {first_few(names)} for rows of "
                 f"{stretch_of(cube, episode)}. Check the export, or change `columns.inputs`."
             )
-            yield data_alert(cube, f"absent_input {names[0]}", whole, episode, message)
+            yield data_alert(cube, f"{ABSENT_INPUT} {names[0]}", whole, episode, message)
 
 
 def _shares(cube: Cube) -> tuple[Array, Array, Array]:
@@ -236,16 +239,8 @@ def episodes_in(cube: Cube, bad: Array, judged: Array, outcomes: bool) -> Iterat
 
 
 def stretch_of(cube: Cube, episode: Episode) -> str:
-    return cube.timeline.calendar.stretch(episode.bad[0], episode.bad[-1])
+    return episode.stretch(cube.timeline.calendar)
 
 
 def data_alert(cube: Cube, topic: str, row: int, episode: Episode, message: str) -> Alert:
-    return Alert(
-        model=cube.settings.name,
-        version=cube.version,
-        kind="data",
-        topic=topic,
-        **cube.slices[row].key,
-        message=message,
-        **episode.dates(),
-    )
+    return alert_about(cube, row, "data", topic, message=message, **episode.dates())

@@ -195,3 +195,19 @@ def test_a_version_that_has_left_the_source_cannot_be_searched(project):
         path.unlink()
     with pytest.raises(InputError, match="no longer holds the rows of version v1"):
         search(project.config, model_version="v1")
+
+
+def test_conditions_match_a_files_padded_cells_in_duckdb_and_in_the_settings(tmp_path):
+    is_blank, is_east = pl.col("site") == "O'Hare", pl.col("site") == "East"
+    rows = scored(ROWS.head(15_000), true=Z + 1.5 * is_blank - 1.5 * is_east)
+    padded = rows.with_columns(site=pl.when(is_blank).then(pl.lit(" ")).otherwise(" " + pl.col("site")))
+    padded.write_csv(path := tmp_path / "rows.csv")
+    settings = settings_at(tmp_path, padded, columns={"groups": ["site"]}, source={"path": str(path)})
+    found = {finding["subgroup"]: finding["where"] for finding in search(settings, "all").data}
+    conditions = {"blank": found["site is missing"], "east": found["site = East"]}
+    sizes = [rows.filter(truth).height for truth in (is_blank, is_east)]
+    assert [duckdb.connect().sql(f"from '{path}' where {sql}").pl().height for sql in conditions.values()] == sizes
+    settings["columns"]["groups"] = list(conditions)
+    metrics = evaluate(padded, settings | {"conditions": conditions}, "2024-01-01")["metrics"]
+    counted = [one(metrics, metric="prevalence", attribute=name, subgroup="yes")["denominator"] for name in conditions]
+    assert counted == sizes
