@@ -25,7 +25,7 @@ class ChangeFigures:
     def __init__(self, detector: Detector, row: int, window: Window, against: Window, final: bool) -> None:
         self.cube = cube = detector.cube
         self.row = row
-        self._windows = [against or cube.timeline.baseline, window]
+        self._windows = windows = [against or cube.timeline.baseline, window]
         self._cut = detector.cut
         if against:
             movement = movement_from(detector.levels.of([against], final), detector.levels.of([window], final))
@@ -37,7 +37,7 @@ class ChangeFigures:
         tolerances_moved = np.nan_to_num(np.abs(movement.now.value - movement.base.value) / detector.tolerance)
         self._size = dict(zip(WATCHED, tolerances_moved[row, 0], strict=True))
         self._is_clear = dict(zip(WATCHED, movement.is_clear[row, 0], strict=True))
-        self._withheld = cache(lambda metric: cube.withholds(METRICS[metric], self._windows))
+        self._withheld = cache(lambda metric: cube.withholds(METRICS[metric], windows))
 
     def values(self, metric: str, row: int) -> tuple[float, float]:
         """Before and after, as the tables would give them: AUC is tested on coarser bins than it is told on."""

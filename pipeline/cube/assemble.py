@@ -27,7 +27,6 @@ from ..privacy.gate import Gate
 from ..stats.arrays import CLASSES, Array
 from ..stats.axis import Axis
 from ..stats.sample import Sample
-from ..stats.weighting import for_all_cases
 from .care import Care
 from .cube import Cube, Strata
 from .dense import Columns, accumulate
@@ -162,13 +161,7 @@ class Assembly:
             tiers={},
             watch_cells=self._watch_cells(life_tables),
             lost=life_tables.lost_cases if life_tables else None,
-            inputs=Inputs(
-                self.slices,
-                self.timeline,
-                self._inputs(binning),
-                for_all_cases(periods).scores,
-                axis.coarse.z / axis.spread,
-            ),
+            inputs=Inputs(self.slices, self.timeline, self._inputs(binning), periods, axis.coarse.z / axis.spread),
         )
         if care := Care.of(scores):
             cube = replace(cube, care=care, gate=replace(cube.gate, care=care.given_cases, touched=care.touched_cases))

@@ -181,8 +181,8 @@ class Cube:
 
     @cached_property
     def each_period(self) -> Sample:
-        """`periods`, in as many equal cases as they are worth."""
-        return for_all_cases(self.periods)
+        """`periods`, in as many equal cases as they are worth, and all in one bin."""
+        return for_all_cases(self.periods.in_one_bin())
 
     def in_detail(self, windows: Sequence[Window], rows: Array) -> Array:
         """Positives, cases with an outcome, and their own mean z, by [3, slice, window, bin], on a few hundred bins."""

@@ -11,7 +11,8 @@ import numpy as np
 from ..count.follow_up import INTERVALS, NEVER, WIDER
 from ..count.grid import first_grid
 from ..stats.arrays import CLASSES, NEGATIVE, POSITIVE, UNKNOWN, Array, share
-from ..stats.life_table import life_tables
+from ..stats.life_table import LostCases, life_tables
+from ..system.threads import in_threads
 from .dense import Columns, accumulate
 from .fine_bins import fine_bins
 from .slices import Slices
@@ -19,6 +20,8 @@ from .timeline import Timeline
 
 # The bands are about the baseline's tenths, split at every threshold.
 _BANDS = 10
+# Over all their slices and periods. Their arrays then fit in the processor's cache.
+_BANDS_AT_ONCE = 8000
 _SUMS = ("weight", "squared_weight", "score_sum", "square_sum")
 
 
@@ -53,23 +56,46 @@ class LifeTables:
         shape = (len(slices), len(timeline.starts), self._bands.size)
         place = (followed["slice"], followed["position"], band)
         was_followed = followed["interval"] != NEVER
-        at = (*place, followed["outcome"], followed["interval"] * was_followed)
-        weight = accumulate((*shape, CLASSES, INTERVALS), at, followed["weight"] * was_followed)
-        self._unknown = accumulate(shape, place, followed["weight"] * (followed["outcome"] == UNKNOWN))
-        self._lost = weight[..., UNKNOWN, :].sum(-1) * timeline.final[:, None]
+        is_unknown, weight = followed["outcome"] == UNKNOWN, followed["weight"] * was_followed
+        self._unknown = accumulate(shape, place, followed["weight"] * is_unknown)
+        self._lost = accumulate(shape, place, weight * is_unknown) * timeline.final[:, None]
         # By [slice, period].
-        self.lost_cases = accumulate(
-            shape[:2], place[:2], followed["cases"] * was_followed * (followed["outcome"] == UNKNOWN)
-        )
+        self.lost_cases = accumulate(shape[:2], place[:2], followed["cases"] * was_followed * is_unknown)
 
         of_a_case = share(*(accumulate(shape[:2], place[:2], followed[size]) for size in ("squared_weight", "weight")))
-        in_cases = share(weight, of_a_case[..., None, None, None])
+        at = (*place, followed["outcome"], followed["interval"] * was_followed)
         usual = list(timeline.baseline or timeline.window(timeline.final))
-        found = life_tables(in_cases, in_cases[slices.whole, usual].sum(0))
+        found = self._fitted(shape, at, share(weight, of_a_case[place[:2]]), usual)
         self._positives = found.positives * of_a_case[..., None] * timeline.final[:, None]
+        # Of the flagged bands alone.
         self._events = found.events * of_a_case[..., None, None] * timeline.final[:, None, None]
         self._inflation = np.where(timeline.final[:, None], found.inflation, 1)
-        self._take_totals_by_subgroup(weight.sum((-3, -2, -1)), usual)
+        self._take_totals_by_subgroup(accumulate(shape[:2], place[:2], weight), usual)
+
+    @property
+    def _is_flagged(self) -> Array:
+        """By band."""
+        return self._bands % 2 == 1
+
+    def _fitted(self, shape: tuple[int, ...], at: tuple[Array, ...], cases: Array, usual: list[int]) -> LostCases:
+        """A few slices at a time, since a slice's tables and their workings are many times the size of its counts."""
+        order = np.argsort(at[0], kind="stable")
+        ends = np.append(0, np.bincount(at[0], minlength=shape[0]).cumsum())
+
+        def tables(first: int, count: int) -> Array:
+            stop = min(first + count, shape[0])
+            own = order[ends[first] : ends[stop]]
+            place = (at[0][own] - first, *(index[own] for index in at[1:]))
+            return accumulate((stop - first, *shape[1:], CLASSES, INTERVALS), place, cases[own])
+
+        of_everyone = tables(self._slices.whole, 1)[0, usual].sum(0)
+        at_once = max(_BANDS_AT_ONCE // max(shape[1] * shape[2], 1), 1)
+
+        def fitted(first: int) -> LostCases:
+            found = life_tables(tables(first, at_once), of_everyone)
+            return found._replace(events=found.events[:, :, self._is_flagged])
+
+        return LostCases(*map(np.concatenate, zip(*in_threads(fitted, range(0, shape[0], at_once)), strict=True)))
 
     def _wide_bins_lows(self, followed: Columns, scores: Columns) -> Array:
         """The turned score at which each row's wide bin starts, at the level that all of the scores need."""
@@ -103,12 +129,13 @@ class LifeTables:
                 rows = max(plain, key=lambda rows: unevenness[rows].sum())
                 whole_family = np.isclose(self._lost[rows].sum(0), self._lost[total], rtol=1e-9, atol=0)
                 self._positives[total] = np.where(whole_family, self._positives[rows].sum(0), self._positives[total])
-                self._events[total] = np.where(whole_family[..., None], self._events[rows].sum(0), self._events[total])
+                where_flagged = whole_family[:, self._is_flagged, None]
+                self._events[total] = np.where(where_flagged, self._events[rows].sum(0), self._events[total])
 
     @property
     def unseen_flagged_events(self) -> Array:
         """By [slice, period, interval]: the weight of the flagged cases that had their event after they were lost."""
-        return self._events[:, :, self._bands % 2 == 1].sum(2)
+        return self._events.sum(2)
 
     def in_scores(self, cells: Columns) -> Columns:
         """The cells of the scores' tally, with those of lost cases divided."""

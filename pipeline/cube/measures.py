@@ -115,7 +115,7 @@ class Measures:
 
     @cached_property
     def watching(self) -> Watching:
-        return Watching(self)
+        return Watching(self.cube, self.windows, self.rows, self.cut)
 
     def needed_to_evaluate(self) -> Figure:
         ppv = self.rate(METRICS["ppv"].numerator, METRICS["ppv"].denominator)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -19,7 +20,8 @@ from ..system.caching import cached_property
 from .dense import Columns, accumulate
 
 if TYPE_CHECKING:
-    from .measures import Measures
+    from .cube import Cube
+    from .timeline import Window
 
 _MINUTES_IN_100_DAYS = 100 * 24 * 60
 # The events that a life table expects in one of its intervals are spread over so many times.
@@ -53,16 +55,21 @@ class WatchCells:
 
 @dataclass(frozen=True, eq=False)
 class Watching:
-    measures: Measures
+    """The fields of its `Measures`. Holding that would make a cycle, and keep all its arrays until a collection."""
+
+    cube: Cube
+    windows: Sequence[Window]
+    rows: Array
+    cut: int | None
 
     def lead_time(self) -> Figure:
-        cube, windows, rows = self.measures.cube, self.measures.windows, self.measures.rows
+        cube, windows, rows = self.cube, self.windows, self.rows
         status = np.where(cube.gate.withholds_leads(windows)[rows], Status.withheld, Status.ok)
         status = np.where(self._has_leads, status, Status.no_data).astype(np.int8)
         return replace(self._lead_times.median(), denominator=self._warned, status=status)
 
     def lead_time_level(self) -> Level:
-        is_few = self._warned < self.measures.cube.gate.fewest_shown
+        is_few = self._warned < self.cube.gate.fewest_shown
         return self._comparable(self._lead_times.level(), self._has_leads & ~is_few)
 
     def alert_rate(self) -> Figure:
@@ -76,43 +83,47 @@ class Watching:
     @property
     def _is_still_scored(self) -> Array:
         """By window. A stay's first days may have more alerts than its last, so unfinished stays are not compared."""
-        timeline = self.measures.cube.timeline
+        timeline = self.cube.timeline
         return self._weights @ [timeline.ledger.is_still_scored(start) for start in timeline.starts] > 0
 
     def _comparable(self, level: Level, is_known: Array) -> Level:
         """Neither figure can be cut again, so only windows that were flagged at this cut's threshold are tested."""
-        cube, cut = self.measures.cube, self.measures.cut
+        cube, cut = self.cube, self.cut
         if cut is not None and len(cube.scoring.thresholds) > 1:
-            at_the_time = [cube.timeline.threshold(window) for window in self.measures.windows]
+            at_the_time = [cube.timeline.threshold(window) for window in self.windows]
             is_known = is_known & np.array([one == cube.scoring.thresholds[cut] for one in at_the_time])
         value, test_scale = (np.where(is_known, one, np.nan) for one in (level.value, level.test_scale))
         return replace(level, value=value, test_scale=test_scale)
 
     @cached_property
     def _weights(self) -> Array:
-        return self.measures.cube.timeline.weights(self.measures.windows)
+        return self.cube.timeline.weights(self.windows)
 
     @cached_property
     def _cases(self) -> Array:
         """By [slice, window, class, flag]."""
-        return np.einsum("wp,spcf->swcf", self._weights, self.measures.cube.gate.cases[self.measures.rows])
+        return np.einsum("wp,spcf->swcf", self._weights, self.cube.gate.cases[self.rows])
 
     @property
     def _warned(self) -> Array:
         return self._cases[..., POSITIVE, 1]
 
-    @property
+    def _own(self, cells: Columns) -> Columns:
+        own = np.flatnonzero(np.isin(cells["slice"], self.rows))
+        return {name: values[own] for name, values in cells.items()}
+
+    @cached_property
     def _cells(self) -> WatchCells:
-        return self.measures.cube.watch_cells
+        """Those of these slices."""
+        return WatchCells(self._own(self.cube.watch_cells.leads), self._own(self.cube.watch_cells.alerts))
 
     def _summed(self, cells: Columns, values: Array, bins: Array | None = None) -> Array:
         """By [slice, window], and by bin if the cells' `bins` are given."""
-        slices, place = np.unique(self.measures.rows, return_inverse=True)
-        own = np.isin(cells["slice"], slices)
-        in_bin = np.zeros(own.size, int) if bins is None else bins
+        slices, place = np.unique(self.rows, return_inverse=True)
+        in_bin = np.zeros(values.size, int) if bins is None else bins
         shape = (slices.size, self._weights.shape[1], in_bin.max(initial=0) + 1)
-        where = (np.searchsorted(slices, cells["slice"][own]), cells["position"][own], in_bin[own])
-        pooled = (self._weights @ accumulate(shape, where, values[own]))[place]
+        where = (np.searchsorted(slices, cells["slice"]), cells["position"], in_bin)
+        pooled = (self._weights @ accumulate(shape, where, values))[place]
         return pooled[..., 0] if bins is None else pooled
 
     @cached_property

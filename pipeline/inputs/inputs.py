@@ -11,6 +11,8 @@ from ..cube.slices import Slices
 from ..cube.timeline import Timeline, Window
 from ..stats.arrays import Array, share
 from ..stats.effects import total_variation
+from ..stats.sample import Sample
+from ..stats.weighting import for_all_cases
 from ..system.caching import cached_property
 from .change import InputChange
 from .counts import InputCounts
@@ -33,8 +35,8 @@ class Inputs:
     timeline: Timeline
     # By period, for each input in the order of the settings.
     counts: list[InputCounts]
-    # The cases by [slice, period, coarse bin], and those bins' log-odds in the baseline's standard deviations.
-    scores: Array
+    # The cases by [slice, period], and their coarse bins' log-odds in the baseline's standard deviations.
+    periods: Sample
     z: Array
 
     @cached_property
@@ -61,9 +63,13 @@ class Inputs:
         timeline = self.timeline
         return np.array([timeline.baseline_final and timeline.final[list(window)].all() for window in windows], bool)
 
+    @cached_property
+    def _scores(self) -> Array:
+        return for_all_cases(self.periods).scores
+
     def scores_moved(self, windows: Sequence[Window]) -> tuple[Array, Array]:
         """By [slice, window]: the change in the mean, and the share of the cases that changed bins."""
-        before, after = (pool(self.timeline.weights(w), self.scores) for w in ([self.timeline.baseline], windows))
+        before, after = (pool(self.timeline.weights(w), self._scores) for w in ([self.timeline.baseline], windows))
         size = 1 / (1 / before.sum(-1) + 1 / after.sum(-1))
         return after @ self.z / after.sum(-1) - before @ self.z / before.sum(-1), total_variation(before, after, size)
 

@@ -68,6 +68,11 @@ class Sample:
             lambda one: Sample(change(one.hist), change(one.flagged), change(one.sums), change(one.squares))
         )
 
+    def in_one_bin(self) -> "Sample":
+        return self.each(
+            lambda one: Sample(one.classes[..., None], sum_last_axis(one.flagged)[..., None], one.sums, one.squares)
+        )
+
     def __getitem__(self, index: Any) -> "Sample":
         return self.mapped(lambda values: values[index])
 

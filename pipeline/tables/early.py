@@ -7,11 +7,12 @@ import numpy as np
 from ...schemas.metrics import METRICS
 from ...schemas.names import Status
 from ..cube.cube import Cube
+from ..cube.figures import in_chunks
 from ..cube.measures import Measures
 from ..cube.timeline import Span
 from ..privacy.early import EarlyGate
 from ..stats.arrays import Array
-from ..stats.intervals import Figure, difference
+from ..stats.intervals import Figure, concatenated, difference
 from .blocks import Block
 from .rows import TableRows, first_of, status_names, where
 
@@ -28,9 +29,14 @@ def early_block(read: Cube, days: int, gate: EarlyGate, spans: list[Span]) -> Bl
     """Its arrays are by [slice, span]. The baseline is among the spans."""
     timeline, table = read.timeline, TableRows(read, spans)
     windows = table.windows.windows
-    measures = Measures(read, windows, read.slices.rows)
-    by_window = measures.figure(METRICS["prevalence"])
-    now = by_window[:, table.windows.of(outcomes=True)]
+
+    def in_chunk(rows: Array) -> tuple[Figure, Array]:
+        measures = Measures(read, windows, rows)
+        rates = expected_rate(measures) if read.scoring.has_score else np.full(measures.known.shape, np.nan)
+        return measures.figure(METRICS["prevalence"]), rates
+
+    prevalences, expected_rates = zip(*in_chunks(read, len(windows), in_chunk), strict=True)
+    now = concatenated(list(prevalences))[:, table.windows.of(outcomes=True)]
     status = first_of(
         table.status(outcomes=True),
         where(table.by_span(gate.withholds(read, windows), True), Status.withheld),
@@ -45,8 +51,8 @@ def early_block(read: Cube, days: int, gate: EarlyGate, spans: list[Span]) -> Bl
     base = now[:, [baseline]]
     change = difference(now, base)
 
-    is_calibrated = read.scoring.has_score and status[read.slices.whole, baseline] >= Status.partial
-    expected = table.by_span(expected_rate(measures), True) if is_calibrated else np.full(table.shape, np.nan)
+    is_calibrated = status[read.slices.whole, baseline] >= Status.partial
+    expected = np.where(is_calibrated, table.by_span(np.concatenate(expected_rates), True), np.nan)
     figures = {
         "outcomes": now.denominator,
         "positives": now.numerator,
