@@ -48,7 +48,7 @@ from .tables.score_bands import score_bands_table
 from .tables.segment_gaps import segment_gaps_table
 from .tables.versions import version_costs
 
-# Rows of tables. With fewer, the cubes were too small to be worth a tenth of a second.
+# Rows of tables. With fewer, what was freed is not worth a tenth of a second.
 _WORTH_GIVING_BACK = 2_000_000
 
 
@@ -126,14 +126,18 @@ def measure(assembled: Assembled) -> Measured:
         "curves": chain.from_iterable(map(curves_table, cubes)),
         "coverage": map(coverage_table, cubes),
     }
-    return Measured(found, tables_of(blocks))
+    tables = tables_of(blocks)
+    _give_back_after(tables)
+    return Measured(found, tables)
 
 
 @allow_nan()
 def explain(assembled: Assembled, measured: Measured) -> Tables:
     cubes = assembled.parts
     of_inputs = [tables_of(input_tables(cube)) for cube in cubes]
-    return stacked([*map(explanation_tables, cubes, measured.figures), *of_inputs])
+    tables = stacked([*map(explanation_tables, cubes, measured.figures), *of_inputs])
+    _give_back_after(tables)
+    return tables
 
 
 def alert(request: Request, history: History, assembled: Assembled, measured: Measured) -> Alerted:
@@ -192,8 +196,7 @@ def publish(folder: Path, models: Sequence[Results]) -> list[Published]:
     """The state goes first: if the run dies after that, the next one publishes what this one would have."""
     for model in models:
         model.request.store.save(model.state)
-    if sum(table.height for model in models for table in model.tables.values()) > _WORTH_GIVING_BACK:
-        give_back()
+    _give_back_after(*(model.tables for model in models))
     with output.locked(folder):
         summaries = output.publish(folder, {model.settings.name: model.tables for model in models})
         archive(folder, [(model.settings, model.state.runs[-1], model.digest) for model in models])
@@ -206,6 +209,11 @@ def notify(requests: Sequence[Request], also: Sequence[Receiver] = ()) -> None:
     The models' locks must be free. Every model `also` has these receivers.
     """
     dispatch(requests, also)
+
+
+def _give_back_after(*made: Tables) -> None:
+    if sum(table.height for tables in made for table in tables.values()) > _WORTH_GIVING_BACK:
+        give_back()
 
 
 def _cover_notices(assembled: Assembled) -> Iterator[str]:

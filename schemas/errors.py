@@ -2,7 +2,6 @@
 
 from .names import (
     MAX_BIN_CELLS,
-    MAX_INPUT_CELLS,
     MAX_SEGMENTS,
     MAX_SLICE_PERIODS,
     MAX_SLICES,
@@ -81,23 +80,18 @@ _LESS_TO_HOLD = (
 )
 
 
-def too_many_slice_periods(found: int) -> InputError:
+def too_many_slice_periods(found: int, limit: int) -> InputError:
+    further = "tiers, early reads, inputs, score bands, strata, segments, weights or follow-up"
+    lowered = f" Without {further} it is {MAX_SLICE_PERIODS:,}." * (limit < MAX_SLICE_PERIODS)
     return InputError(
-        f"The slices times the periods, over all versions and segments, are {found:,}, and the limit is "
-        f"{MAX_SLICE_PERIODS:,}. {_LESS_TO_HOLD}"
+        f"The slices times the periods, over all versions and segments, are at least {found:,}, and the limit is "
+        f"{limit:,}.{lowered} {_LESS_TO_HOLD}"
     )
 
 
 def too_many_bin_cells() -> InputError:
     return InputError(
         f"The scores fill over {MAX_BIN_CELLS:,} bins across the slices and periods, the limit. {_LESS_TO_HOLD}"
-    )
-
-
-def too_many_input_cells() -> InputError:
-    return InputError(
-        f"The inputs times the slices times the periods are over {MAX_INPUT_CELLS:,}, the limit. "
-        "Drop an intersection or some of `columns.inputs`, or lengthen `periods.length`."
     )
 
 

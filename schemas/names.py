@@ -24,8 +24,6 @@ MAX_BAND_EDGES = 50
 MAX_SLICE_PERIODS = 115_000
 # and the occupied cells of slice, period, outcome and score bin.
 MAX_BIN_CELLS = 18_000_000
-# Inputs times slices times periods.
-MAX_INPUT_CELLS = 1_000_000
 MAX_ROWS_PER_PERIOD = 500_000_000
 # The share of `alerts.budget` that goes to the tests of the inputs, where there are any.
 INPUTS_BUDGET = 0.1

@@ -15,7 +15,6 @@ from ..read.batches import Batches
 from ..read.bundles import bundle_batches
 from ..read.units import Opened, Unit, open_unit
 from . import aggregate
-from .bin_cells import refuse_too_many_bins
 from .binning import Binning
 from .by_file import ByFile
 from .by_period import by_period
@@ -24,7 +23,7 @@ from .early import at_age, at_first_score
 from .follow_up import follow_up_combinations
 from .grid import FLOATS, Grid, at_levels, first_grid, grid_of
 from .input_aggregate import input_combinations
-from .input_cells import InputCells
+from .room import Room
 from .tallies import DAYS, EARLY, EARLY_FOLLOW_UP, FOLLOW_UP, INPUTS, QUALITY, REPEATED_DAYS, SCORES, TALLIES, ZOOMED
 from .validate import validate_rows
 from .versions import by_version
@@ -241,5 +240,4 @@ class _Counter:
         earlier = self.counts.each(lambda tally, frame: at_levels(frame, self.levels) if "bin" in tally.keys else frame)
         self.counts = together([earlier, Counts(found)]).summed()
         aggregate.refuse_too_many(self.counts.frames.values(), self.settings)
-        refuse_too_many_bins(self.counts[SCORES].height)
-        InputCells(len(self.settings.columns.inputs)).add(self.counts)
+        Room(self.settings).add(self.counts)

@@ -1,7 +1,7 @@
 """Building each version's cube from the counts."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from itertools import product
@@ -11,15 +11,13 @@ import polars as pl
 
 from ...schemas.errors import (
     InputError,
-    too_many_input_cells,
-    too_many_slice_periods,
     too_many_slices,
     too_many_versions,
 )
-from ...schemas.names import ALL, AND, MAX_INPUT_CELLS, MAX_SLICE_PERIODS, MAX_SLICES, MAX_VERSIONS
-from ..count.bin_cells import refuse_too_many_bins
+from ...schemas.names import ALL, AND, MAX_SLICES, MAX_VERSIONS
 from ..count.binning import Binning, Effects
 from ..count.counts import Counts
+from ..count.room import refuse_too_large, refuse_too_many_bins
 from ..count.tallies import FOLLOW_UP, INPUTS, LEADS, OVERLAPS, SCORES, STRATA, UNSCORED, WATCH, ZOOMED, Tally
 from ..inputs.counts import InputCounts
 from ..inputs.inputs import Inputs
@@ -45,9 +43,9 @@ def build_cubes(counts: Counts, ledger: PeriodLedger, naming: Naming, binning: B
     if len(versions) > MAX_VERSIONS:
         raise too_many_versions(ledger.settings.columns.version)
     _refuse_misspelt_versions(set(ledger.settings.versions), set(versions))
-    refuse_too_many_bins(counts[SCORES].height)
+    refuse_too_many_bins(counts)
     assemblies = [Assembly(counts, version, ledger, naming) for version in versions]
-    refuse_too_large(assembly.shape for assembly in assemblies)
+    refuse_too_large([assembly.shape for assembly in assemblies], counts, ledger.settings)
     cubes = [assembly.cube(binning) for assembly in assemblies]
     timelines = [cube.timeline for cube in cubes]
     if all(t.baseline_ended and not t.in_baseline[t.usable | t.invalid].any() for t in timelines):
@@ -56,12 +54,6 @@ def build_cubes(counts: Counts, ledger: PeriodLedger, naming: Naming, binning: B
             f"The baseline has no rows. The data runs from {first} to {last}: set `periods.baseline` within that."
         )
     return cubes
-
-
-def refuse_too_large(shapes: Iterable[tuple[int, int]]) -> None:
-    """From each cube's slices and periods, which the memory of a run follows."""
-    if (found := sum(slices * periods for slices, periods in shapes)) > MAX_SLICE_PERIODS:
-        raise too_many_slice_periods(found)
 
 
 def _refuse_misspelt_versions(declared: set[str], found: set[str]) -> None:
@@ -221,8 +213,6 @@ class Assembly:
 
     def _inputs(self, binning: Binning) -> list[InputCounts]:
         names = self.settings.columns.inputs
-        if len(names) * self.shape[0] * self.shape[1] > MAX_INPUT_CELLS:
-            raise too_many_input_cells()
         keys = ("input", "bins", "slice", "position", "input_bin", "outcome")
         rows = self._rows(INPUTS).select(*keys, *INPUTS.sums).collect() if names else self.counts[INPUTS].clear()
         by_input = rows.partition_by("input", "bins", as_dict=True, include_key=False)

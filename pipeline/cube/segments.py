@@ -17,11 +17,12 @@ from ...schemas.names import ALL, MAX_SLICES
 from ...schemas.settings import Settings
 from ..count.binning import Binning
 from ..count.counts import Counts
+from ..count.room import refuse_too_large
 from ..count.tallies import PARTS, in_segments
 from ..privacy.gate import Gate
 from ..privacy.part import Joint, PartGate
 from ..stats.arrays import Array
-from .assemble import Assembly, refuse_too_large
+from .assemble import Assembly
 from .cube import Cube
 from .labels import Naming, natural_order
 from .slices import Slice, Slices
@@ -39,7 +40,7 @@ def with_segments(cubes: list[Cube], counts: Counts, naming: Naming, binning: Bi
     own_counts = _split(counts, labels)
     assemblies = [_assemblies(cube, own_counts, naming) for cube in cubes]
     wholes = [(len(cube.slices), len(cube.timeline.starts)) for cube in cubes]
-    refuse_too_large([*wholes, *(assembly.shape for own in assemblies for assembly in own.values())])
+    refuse_too_large([*wholes, *(assembly.shape for own in assemblies for assembly in own.values())], counts, settings)
     return [_divided(cube, own, counts, labels, naming, binning) for cube, own in zip(cubes, assemblies, strict=True)]
 
 

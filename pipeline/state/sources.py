@@ -10,12 +10,11 @@ import polars as pl
 from ...schemas.periods import Calendar
 from ...schemas.settings import Settings
 from ...schemas.sources import Source
-from ..count.bin_cells import BinCells
 from ..count.binning import Binning
 from ..count.counter import Counted
 from ..count.counts import Counts, merged, together
-from ..count.input_cells import InputCells
 from ..count.passes import passes
+from ..count.room import Room
 from ..count.survey import Survey
 from ..read.bands import Origins, baseline_edges, unbanded
 from ..read.bundles import bundle_of, bundled
@@ -123,8 +122,7 @@ class _Reader:
         self.records, self.rows_read = dict(current), 0
         held = {name for unit, record in current.items() for name in record.bundled or [unit]}
         stale = bundled([unit for unit in self._units if unit.name not in held], self._request.settings)
-        cells = InputCells(len(self._request.settings.columns.inputs))
-        counted = map(BinCells().add, map(cells.add, self._counted(stale, binning)))
+        counted = map(Room(self._request.settings).add, self._counted(stale, binning))
         return together([self.stored_counts(current), merged(counted)])
 
     def _counted(self, units: list[Unit], binning: Binning) -> Iterator[Counts]:

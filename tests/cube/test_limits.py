@@ -2,29 +2,41 @@
 
 import polars as pl
 import pytest
-from fairdrift.pipeline.count.bin_cells import BinCells
 from fairdrift.pipeline.count.counts import Counts
+from fairdrift.pipeline.count.room import Room
 from fairdrift.pipeline.cube.assemble import Assembly
+from fairdrift.schemas.config import load_settings
 from fairdrift.schemas.errors import InputError
+
+from benchmarks.studies.common import settings_for
 
 from ..support import SMALL, month, tables_of
 
-FRAME = SMALL.frame().with_columns(half=(pl.int_range(pl.len()) % 2).cast(pl.String))
+FRAME = SMALL.frame().with_columns(w=1.0, half=(pl.int_range(pl.len()) % 2).cast(pl.String))
 
 
-@pytest.mark.parametrize(("columns", "cubes"), [({}, 1), ({"version": "half"}, 2), ({"segment": "half"}, 3)])
-def test_slices_times_periods_add_up_over_versions_and_segments(monkeypatch, columns, cubes):
+@pytest.mark.parametrize(
+    ("sections", "cubes", "each"),
+    [
+        ({}, 1, 1),
+        ({"columns": {"version": "half"}}, 2, 1),
+        ({"columns": {"segment": "half"}}, 3, 1.5),
+        ({"columns": {"weight": "w"}, "model": {"tiers": {"low": 0.1, "high": 0.5}}}, 1, 2.5),
+        ({"columns": {"inputs": ["half"], "case_mix": ["site"]}, "model": {"score_bands": [0.1, 0.2, 0.4]}}, 1, 1.2),
+    ],
+)
+def test_slices_times_periods_add_up_and_count_for_more_with_each_feature(monkeypatch, sections, cubes, each):
     # Everyone and two sexes, in six months.
     size = cubes * 3 * 6
-    monkeypatch.setattr("fairdrift.pipeline.cube.assemble.MAX_SLICE_PERIODS", size)
-    assert tables_of(FRAME, columns=columns)["coverage"].height == size
-    monkeypatch.setattr("fairdrift.pipeline.cube.assemble.MAX_SLICE_PERIODS", size - 1)
-    with pytest.raises(InputError, match=f"segments, are {size}, .* Lengthen `periods.length`"):
-        tables_of(FRAME, columns=columns)
+    monkeypatch.setattr("fairdrift.pipeline.count.room.MAX_SLICE_PERIODS", size * each + 0.01)
+    assert tables_of(FRAME, **sections)["coverage"].height == size
+    monkeypatch.setattr("fairdrift.pipeline.count.room.MAX_SLICE_PERIODS", size * each - 0.01)
+    with pytest.raises(InputError, match=f"are at least {size}, and the limit is {size - 1}.* Lengthen `periods"):
+        tables_of(FRAME, **sections)
 
 
 def test_too_many_bins_are_refused_before_any_cube_is_built(project, monkeypatch):
-    monkeypatch.setattr("fairdrift.pipeline.count.bin_cells.MAX_BIN_CELLS", 1000)
+    monkeypatch.setattr("fairdrift.pipeline.count.room.MAX_BIN_CELLS", 1000)
     monkeypatch.delattr(Assembly, "cube")
     outcome = project.write(FRAME).attempt()
     assert outcome.status == 2 and "bins across the slices and periods" in outcome.err
@@ -34,8 +46,8 @@ def test_the_bins_of_one_period_s_files_are_not_added_up(monkeypatch):
     def file_of(number):
         return Counts({"days": pl.DataFrame({"period": [month(number)]}), "scores": pl.DataFrame({"bin": range(10)})})
 
-    monkeypatch.setattr("fairdrift.pipeline.count.bin_cells.MAX_BIN_CELLS", 20)
-    cells = BinCells()
+    monkeypatch.setattr("fairdrift.pipeline.count.room.MAX_BIN_CELLS", 20)
+    cells = Room(load_settings(settings_for(SMALL, 3)))
     for number in (0, 0, 0, 1, 1):
         cells.add(file_of(number))
     with pytest.raises(InputError, match="bins across"):

@@ -4,7 +4,7 @@ import polars as pl
 from fairdrift.pipeline import evaluate
 
 from ..support import month
-from .support import COLUMNS, INPUTS, LATE, SETTINGS, cases, changes, monitored, when
+from .support import COLUMNS, LATE, SETTINGS, cases, changes, monitored, when
 
 STUCK = cases(1000, **when(LATE, 1.9, "lactate"))
 
@@ -41,6 +41,7 @@ def test_with_decisions_and_no_score():
 
 
 def test_too_many_cells_are_refused_while_counting(project, monkeypatch):
-    monkeypatch.setattr("fairdrift.pipeline.count.input_cells.MAX_INPUT_CELLS", len(INPUTS) * 4 * 2)
+    monkeypatch.setattr("fairdrift.pipeline.count.room.MAX_SLICE_PERIODS", 4 * 2)
+    monkeypatch.delattr("fairdrift.pipeline.stages.assemble")
     outcome = project.configure(columns=COLUMNS).write(STUCK).attempt()
-    assert outcome.status == 2 and "inputs times the slices" in outcome.err
+    assert outcome.status == 2 and "slices times the periods" in outcome.err
