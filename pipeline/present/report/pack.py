@@ -19,7 +19,11 @@ _SIGNIFICANT_BITS = 16
 
 
 def deflated(data: bytes) -> str:
-    return base64.b64encode(isal_zlib.compress(data)).decode()
+    return _as_text(isal_zlib.compress(data))
+
+
+def _as_text(data: bytes) -> str:
+    return base64.b64encode(data).decode()
 
 
 def _bytes_by_place(values: Array) -> bytes:
@@ -44,12 +48,19 @@ def _coded(column: pl.Series) -> tuple[list[str | None], Array]:
     return distinct["value"].cast(pl.String).to_list(), codes
 
 
-def pack(frame: pl.DataFrame, exact: pl.Expr) -> dict[str, Any]:
-    """The rows for which `exact` holds keep all of a float32's digits."""
-    is_exact = frame.select(exact).to_series().to_numpy()
-    columns = []
-    data = []
-    for column in frame:
+def pack(frame: pl.DataFrame, exact: pl.Expr, shown: pl.Expr | None = None) -> dict[str, Any]:
+    """The rows that are `shown`, or else all. Those for which `exact` holds keep all of a float32's digits.
+
+    It takes a column at a time, since a wide run's table would otherwise be copied several times over.
+    """
+    kept = None if shown is None else frame.select(shown).to_series()
+
+    def kept_of(column: pl.Series) -> pl.Series:
+        return column if kept is None else column.filter(kept)
+
+    is_exact = kept_of(frame.select(exact).to_series()).to_numpy()
+    columns, data, compressor = [], [], isal_zlib.compressobj()
+    for column in map(kept_of, frame):
         if column.dtype.is_float():
             columns.append({"name": column.name, "kind": "number"})
             stored = _rounded(column, is_exact)
@@ -59,5 +70,5 @@ def pack(frame: pl.DataFrame, exact: pl.Expr) -> dict[str, Any]:
         else:
             values, stored = _coded(column)
             columns.append({"name": column.name, "kind": "label", "values": values})
-        data.append(_bytes_by_place(stored))
-    return {"rows": frame.height, "columns": columns, "data": deflated(b"".join(data))}
+        data.append(compressor.compress(_bytes_by_place(stored)))
+    return {"rows": is_exact.size, "columns": columns, "data": _as_text(b"".join([*data, compressor.flush()]))}

@@ -38,6 +38,9 @@ _SHOWN = {
 # The rows that keep all their digits: those that are shown with more, and those that `whatif` prints too.
 _POOLED = pl.col("span").is_in(["baseline", "all"])
 _EXACT = {"curves": _POOLED | (pl.col("span") == "last_12")}
+# Of the parts that are missing, one is enough to give the reason.
+_GIVES_REASON = (pl.col("metric") == "selection_rate") & (pl.col("factor") == "prevalence")
+_ROWS = {"attribution": pl.col("contribution").is_not_null() | _GIVES_REASON, "early": pl.col("span") != "all"}
 _SCRIPTS = (
     "data.js",
     "words.js",
@@ -68,10 +71,6 @@ def _chart_script() -> str:
 
 def _shown(tables: Mapping[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
     shown = {name: tables[name].select(columns) for name, columns in _SHOWN.items()}
-    # Of the parts that are missing, one is enough to give the reason.
-    gives_reason = (pl.col("metric") == "selection_rate") & (pl.col("factor") == "prevalence")
-    shown["attribution"] = shown["attribution"].filter(pl.col("contribution").is_not_null() | gives_reason)
-    shown["early"] = shown["early"].filter(pl.col("span") != "all")
     flagged = tables["metrics"].filter(metric="selection_rate", tier=MAIN)
     shown["sizes"] = flagged.select(*_KEY, "first_period", cases="denominator")
     return shown | shown_of_inputs(tables)
@@ -107,7 +106,9 @@ def write_report(path: Path, tables: Mapping[str, pl.DataFrame], summaries: list
             }
             for name, m in METRICS.items()
         },
-        "tables": {name: pack(frame, exact=_EXACT.get(name, _POOLED)) for name, frame in _shown(tables).items()},
+        "tables": {
+            name: pack(frame, _EXACT.get(name, _POOLED), _ROWS.get(name)) for name, frame in _shown(tables).items()
+        },
     }
     environment = templates_in(_HERE)
     environment.filters["in_words"] = in_words
@@ -120,7 +121,7 @@ def write_report(path: Path, tables: Mapping[str, pl.DataFrame], summaries: list
         reasons={summary.model: reasons(summary.settings) for summary in summaries},
         settings={s.model: json.dumps(json.loads(s.run["settings"]), indent=2, ensure_ascii=False) for s in summaries},
         # With no "<" in it, no name can end the script element.
-        data=json.dumps(data, default=str).replace("<", "\\u003c"),
+        data=(piece.replace("<", "\\u003c") for piece in json.JSONEncoder(default=str).iterencode(data)),
         plotly=_chart_script(),
         style=(_HERE / "page.css").read_text(encoding="utf-8"),
         script="\n".join((_HERE / name).read_text(encoding="utf-8") for name in _SCRIPTS),
