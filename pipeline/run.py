@@ -12,7 +12,6 @@ from ..schemas.settings import Settings
 from . import stages
 from .count.binning import Binning
 from .count.counter import Counted, count_unit
-from .publish.blank import make_blank_file_meanwhile
 from .publish.export import export
 from .read.units import Unit
 from .request import Request, Restatement, locked_request, unlocked_request
@@ -32,7 +31,6 @@ def run(
     restatement: Restatement | None = None,
 ) -> Result:
     result = Result()
-    make_blank_file_meanwhile()
     for folder, models in by_output(configs, result).items():
         with ExitStack() as locks:
             ready: list[stages.Results] = []

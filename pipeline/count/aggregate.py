@@ -24,7 +24,6 @@ from .tallies import PARTS, Margin, Tally
 # Spellings of one subgroup count apart until they are measured, so counting stops only at this many times a limit.
 _SPELLINGS_ALLOWED = 4
 _MOST_SEGMENT_SPELLINGS = _SPELLINGS_ALLOWED * MAX_SEGMENTS
-KIND = "kind"
 _score = pl.col("score")
 
 
@@ -103,34 +102,24 @@ def count_tally(tally: Tally, rows: pl.DataFrame, settings: Settings) -> pl.Data
     margins = list(tally.margins(settings))
     if not margins or rows.is_empty():
         return pl.DataFrame(schema=tally.columns)
+    sums = pl.col(*tally.sums).sum()
     keys = [key for key in tally.keys if key not in margins[0]]
     if missing := {*keys, *tally.sums} - set(rows.columns):
         raise TypeError(f"The tally `{tally.name}` asks for {sorted(missing)}, but its rows have {rows.columns}.")
-    kinds, kind = numbered(rows.select(keys))
-    labels = {label for margin in margins for label in _labels_of(margin)}
-    rows, sums = rows.select(*labels, *tally.sums, kind), pl.col(*tally.sums).sum()
+    # Most files have one period, version and level, which then need not be grouped by.
+    same = {key: pl.lit(rows[key].head(1)).first() for key in keys if rows[key].n_unique() == 1}
+    keys = [key for key in keys if key not in same]
     if "bin" not in tally.keys:
         # The bins make most of the rows, so they are summed over once and not for each margin.
-        rows = rows.group_by(KIND, *labels).agg(sums)
+        labels = {label for margin in margins for label in _labels_of(margin)}
+        rows = _summed(rows.lazy(), [*keys, *labels], sums).collect()
     parts = [
-        rows.lazy()
-        .group_by(KIND, *_labels_of(margin))
-        .agg(sums)
-        .select(KIND, *tally.sums, **{key: _text(value) for key, value in margin.items()})
+        _summed(rows.lazy(), [*keys, *_labels_of(margin)], sums)
+        .with_columns(**same, **{key: _text(value) for key, value in margin.items()})
+        .select(*tally.columns)
         for margin in margins
     ]
-    found = pl.concat(parts).collect(engine="in-memory")
-    return found.hstack(kinds[found[KIND]]).select(*tally.columns)
-
-
-def numbered(keys: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
-    """The distinct rows, and each row's place among them: one narrow key, which is quicker to group by than many."""
-    # Most files have one period, version and level, which then need not be compared.
-    varying = keys.select((pl.all() != pl.all().first()).any(ignore_nulls=False).fill_null(True))
-    names = [column.name for column in varying if column.item()] or keys.columns[:1]
-    kinds = keys.unique(names)
-    places = kinds.select(names).with_row_index(KIND)
-    return kinds, keys.select(names).join(places, on=names, nulls_equal=True, maintain_order="left")[KIND]
+    return pl.concat(parts).collect(engine="in-memory")
 
 
 def _summed(rows: pl.LazyFrame, keys: list[str], *sums: pl.Expr) -> pl.LazyFrame:

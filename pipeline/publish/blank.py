@@ -36,7 +36,7 @@ def blank_file() -> bytes:
 
 
 def make_blank_file_meanwhile() -> None:
-    """It takes a tenth of a small run, which has a core to spare. A failure comes again when the file is needed."""
+    """It takes a tenth of a small run. A failure comes again when the file is needed."""
     pool = ThreadPoolExecutor(1)
     pool.submit(blank_file)
     pool.shutdown(wait=False)
