@@ -39,6 +39,8 @@ OVERRIDES = "overrides"
 CARE = "care"
 # The cause of an alert whose change is in when flags come, or how often they repeat.
 TIMING = "timing"
+# Good periods in a row before an alert resolves, so that it does not flap.
+RECOVERY_PERIODS = 2
 # With early reads: their share of what the tests of the rates may spend, divided equally among the ages.
 EARLY_BUDGET = 0.5
 MAX_EARLY_DAYS = 6

@@ -7,7 +7,6 @@ import numpy as np
 from ...schemas.metrics import METRICS, WATCHED
 from ..present.sentences import periods_named
 from .about import alert_about
-from .looks import judged_in
 from .monitored import MonitoredVersion
 from .record import Alert
 
@@ -51,7 +50,7 @@ def drifting_baseline(version: MonitoredVersion) -> Iterator[Alert]:
         severity="info",
         message=f"The baseline is itself drifting: for {one}, {metric.label_for(cube.flag_is)} {figures}. "
         "A later alert may be that drift going on, or a season that the baseline is too short to show.",
-        opened_period=judged_in(timeline, span.period, outcomes=True),
+        opened_period=timeline.judged_in(span.period, outcomes=True),
         evidence_from=span.first_period,
         evidence_to=span.period,
     )

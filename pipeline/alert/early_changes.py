@@ -8,7 +8,6 @@ from typing import Self
 from ..cube.cube import Cube
 from .coverage import OutcomeCoverage
 from .incidents import ONSET_DOUBT, Incident
-from .looks import judged_in
 from .replay import Replay
 
 
@@ -100,4 +99,4 @@ def _judged_from(replay: Replay, position: int) -> date | None:
     """The latest complete period when outcomes were first tested at a position or after it."""
     timeline = replay.timeline
     tested = [place for place in timeline.window(replay.has_outcomes) if place >= position]
-    return judged_in(timeline, timeline.starts[tested[0]], outcomes=True) if tested else None
+    return timeline.judged_in(timeline.starts[tested[0]], outcomes=True) if tested else None

@@ -7,7 +7,6 @@ import numpy as np
 from ...schemas.names import SPAN_LENGTHS, Status
 from ...schemas.settings import Limit
 from .limit_figures import Bounded
-from .looks import judged_in
 from .recovery import Look, Reading, Side, sides
 
 
@@ -47,7 +46,7 @@ class LimitCheck:
     def dates(self, position: int) -> tuple[date, date]:
         """A period, and the latest complete one when it was judged."""
         period = self.cube.timeline.starts[position]
-        return period, judged_in(self.cube.timeline, period, self.bounded.outcomes)
+        return period, self.cube.timeline.judged_in(period, self.bounded.outcomes)
 
     def looks(self, row: int) -> list[Look]:
         """A period without the slice's cases, or their outcomes, says nothing new of it."""

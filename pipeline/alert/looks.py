@@ -2,17 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
 
 from ...schemas.names import SPAN_LENGTHS
 from ..cube.timeline import Timeline, Window
 from ..stats.arrays import Array
 from .recovery import Look, Reading
-
-
-def judged_in(timeline: Timeline, period: date, outcomes: bool) -> date:
-    """The latest complete period when a period's scores, or else its outcomes, are in."""
-    return timeline.calendar.latest_complete(timeline.ledger.due(period)) if outcomes else period
 
 
 @dataclass(frozen=True)
@@ -39,13 +33,13 @@ class OutcomeSpans:
     def looks(self, sides: Array, has_cases: Array) -> Iterator[Look]:
         """From one slice's sides by window, and whether it has cases by period."""
         timeline, baseline = self.timeline, self.timeline.baseline_span
-        judged = judged_in(timeline, baseline.period, self.outcomes and not timeline.external.any())
+        judged = timeline.judged_in(baseline.period, self.outcomes and not timeline.external.any())
         yield Look(baseline.period, judged, [Reading(baseline.first_period, sides[0], 0)])
         for position, places in self.places.items():
             if has_cases[position]:
                 period = timeline.starts[position]
                 readings = [Reading(timeline.starts[self.windows[place][0]], sides[place], place) for place in places]
-                yield Look(period, judged_in(timeline, period, self.outcomes), readings)
+                yield Look(period, timeline.judged_in(period, self.outcomes), readings)
 
     def name(self, place: int) -> str:
         starts, window = self.timeline.starts, self.windows[place]

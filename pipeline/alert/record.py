@@ -7,11 +7,8 @@ from dataclasses import InitVar, dataclass, field
 from datetime import date
 from typing import Any
 
-from ...schemas.names import ALL
+from ...schemas.names import ALL, RECOVERY_PERIODS
 from ...schemas.periods import Calendar
-
-# Good periods in a row before an alert resolves, so that it does not flap.
-RECOVERY_PERIODS = 2
 
 
 @dataclass

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...schemas.names import RECOVERY_PERIODS
 from ..stats.arrays import Array
 from ..stats.intervals import Figure, Z
-from .record import RECOVERY_PERIODS, Episode
+from .record import Episode
 
 # From a 95% interval to about the 99% one. An open alert is asked every period whether it has recovered, and at 95%
 # some 3% of lasting breaches among 150 cases a month resolved within three years.

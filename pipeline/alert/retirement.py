@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from datetime import date
 from statistics import median
 
+from ...schemas.names import RECOVERY_PERIODS
 from ..cube.cube import Cube
 from .feed_rules import THIN_SHARE, late_from
-from .record import RECOVERY_PERIODS, Alert
+from .record import Alert
 
 # Under this share of a version's usual cases, a period holds only strays.
 _STRAY_SHARE = 0.01

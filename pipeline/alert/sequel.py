@@ -9,6 +9,7 @@ from datetime import date
 
 import numpy as np
 
+from ...schemas.names import RECOVERY_PERIODS
 from ..cube.timeline import Window
 from ..stats.arrays import Array
 from ..stats.chance import CLEAR, beyond_chance
@@ -17,7 +18,6 @@ from .detect import LENGTHS
 from .evidence import Contrasts, Evidence
 from .finding import Finding, Step, strongest
 from .incidents import Incident, in_force
-from .record import RECOVERY_PERIODS
 from .watch import IS_RATIO, NEEDS_OUTCOMES, PREVALENCE
 
 # An incident's level is that of its first so many periods.

@@ -17,7 +17,6 @@ from ..stats.arrays import NEGATIVE, POSITIVE, UNKNOWN, Array, normalised
 from ..stats.chance import SURE
 from .about import alert_about
 from .coverage import shortfall_z
-from .looks import judged_in
 from .monitored import MonitoredVersion
 from .record import Alert, Episode, episodes
 
@@ -234,7 +233,7 @@ def episodes_in(cube: Cube, bad: Array, judged: Array, outcomes: bool) -> Iterat
     judgements = []
     for position in timeline.window(judged):
         start = timeline.starts[position]
-        judgements.append((start, judged_in(timeline, start, outcomes), bool(bad[position])))
+        judgements.append((start, timeline.judged_in(start, outcomes), bool(bad[position])))
     yield from episodes(judgements)
 
 

@@ -102,6 +102,10 @@ class Timeline:
     def each_period(self) -> list[Window]:
         return [(position,) for position in range(len(self.starts))]
 
+    def judged_in(self, period: date, outcomes: bool) -> date:
+        """The latest complete period when a period's scores, or else its outcomes, are in."""
+        return self.calendar.latest_complete(self.ledger.due(period)) if outcomes else period
+
     def last(self, length: int, position: int) -> Array:
         """The periods among the `length` calendar periods that end at a position."""
         return (self.index <= self.index[position]) & (self.index > self.index[position] - length) & ~self.external

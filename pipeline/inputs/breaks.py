@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...schemas.names import RECOVERY_PERIODS
 from ..cube.timeline import Window
 from ..stats.arrays import Array
 from .facts import AFFECTED
 from .inputs import Inputs
 from .verdicts import LENGTHS, Sign, Verdicts, judge
 
-# Good periods in a row that end a break, as for the alerts.
-_MENDED_AFTER = 2
 # A period shows a break, or still does, with this share of its size.
 _STILL = 0.5
 # A break was there for all of its first period if that has this share of its size in the second.
@@ -116,9 +115,7 @@ class _Replay:
         return float(self.verdicts.extent[sign][row, self.place[position,], number])
 
     def _judged_in(self, sign: Sign, position: int) -> date:
-        period = self.timeline.starts[position]
-        due = self.timeline.ledger.due(period)
-        return self.timeline.calendar.latest_complete(due) if sign == Sign.no_link else period
+        return self.timeline.judged_in(self.timeline.starts[position], outcomes=sign == Sign.no_link)
 
     def _follow(self, one: Break, position: int) -> None:
         if one.sign == Sign.no_link and not self.inputs.has_outcomes([(position,)]).item():
@@ -129,7 +126,7 @@ class _Replay:
             one.good_in_a_row = 0
         elif cases * one.faults[0].extent ** 2 >= _WOULD_SHOW:
             one.good_in_a_row += 1
-            if one.good_in_a_row == _MENDED_AFTER:
+            if one.good_in_a_row == RECOVERY_PERIODS:
                 one.resolved = self._judged_in(one.sign, position)
 
     def _consider(self, number: int, row: int, window: Window, earlier: Window) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ....schemas.metrics import KNOWN, METRICS, POSITIVES
-from ....schemas.names import SPAN_LENGTHS
+from ....schemas.names import RECOVERY_PERIODS, SPAN_LENGTHS
 from ...cube.figures import in_chunks
 from ...cube.measures import Measures
 from ...stats.arrays import POSITIVE, UNKNOWN, Array, share
@@ -21,7 +21,7 @@ from ..about import alert_about
 from ..detect import level_of_each
 from ..looks import OutcomeSpans
 from ..monitored import Monitored, MonitoredVersion
-from ..record import RECOVERY_PERIODS, Alert
+from ..record import Alert
 from ..recovery import Side, breaches, sides
 
 # Round figures, which the docs state.
