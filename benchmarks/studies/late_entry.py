@@ -71,7 +71,7 @@ class Feed:
         """The days that are not taken as complete, and the share of events missing in the 30 days before them."""
         scores, events = self.rows(seed)
         is_in = pl.col("entered") < as_of
-        until = feed_end(scores.lazy(), events.filter(is_in).lazy(), HORIZON, as_of, None).complete_until
+        until = feed_end([(scores, events.filter(is_in))], HORIZON, as_of, None).complete_until
         last_month = events.filter(pl.col("event").is_between(until - timedelta(days=30), until, "left"))
         return (as_of - until).days, last_month.select((~is_in).mean()).item() or 0
 

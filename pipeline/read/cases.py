@@ -18,15 +18,13 @@ from .feed_end import FeedEnd, feed_end
 from .first_scores import with_first_scores
 from .follow_up import at_the_horizon
 from .repeats import CASE_TIME
-from .shares import Shares, loose_id
+from .shares import Shares, in_shares, loose_id
 from .units import drops_repeats
 from .watching import cases_of, still_scored
 
 _id = pl.col("id")
 _time = pl.col("time")
 _event = pl.col("event")
-# The tables that are divided into shares.
-_SCORED, _KNOWN = 0, 1
 
 
 def _alike(files: list[Unchecked], id_type: pl.DataType) -> list[Unchecked]:
@@ -57,36 +55,41 @@ class Cases:
     def batches(self, scores: list[Unchecked], outcomes: list[Unchecked]) -> Iterator[pl.DataFrame]:
         id_types = {file.rows.collect_schema()["id"] for file in (*scores, *outcomes)}
         id_type = id_types.pop() if len(id_types) == 1 else pl.String()
-        source = self.settings.outcomes
-        scored = _alike(scores, id_type)
-        known = _alike(outcomes, id_type) if source else []
-        shares = Shares([scored, known] if known else [scored])
-        if source and known and not source.label:
-            self.feed_end = self._feed_end(source, shares)
-        # A row with no real time stays, to be counted as invalid.
-        is_due = ((_time < self.as_of) | ~is_dated(_time.dt.date())).fill_null(True)
-        times = shares.undivided(_SCORED, "time").select(_time.filter(_time < self.as_of).max())
-        latest = times.collect().item() if drops_repeats(self.settings) else None
-        for rows, *outcomes_of_share in shares:
-            rows = rows.filter(is_due)
-            if drops_repeats(self.settings):
-                days = rows.group_by(day=_time.dt.date()).len().filter(is_dated(pl.col("day")))
-                self.days_before_repeats.update(dict(days.rows()))
-                self.unfinished[STILL_SCORED].update(still_scored(rows, latest))
-            elif self.settings.repeats.keep and len(scores) > 1:
-                _refuse_rows_in_two_files(rows)
-            self.notes["id_missing"] += rows["id"].null_count()
-            outcome_rows = outcomes_of_share[0].drop("file") if known else None
-            cases = self._cases(rows, outcome_rows)
-            if self.settings.model.early_days and self.settings.repeats.keep in ("highest", "last"):
-                cases = with_first_scores(cases, self._by_first_score()._cases(rows, outcome_rows))
-            # A case belongs to the period of its first score, which later scores cannot move.
-            yield cases.with_columns(time=pl.coalesce(f"^{CASE_TIME}$", "time"))
+        tables = [_alike(files, id_type) for files in (scores, outcomes) if files]
+        with in_shares(tables) as shares:
+            source = self.settings.outcomes
+            if source and outcomes and not source.label:
+                self.feed_end = self._feed_end(source, shares)
+            yield from self._of_shares(shares, several_files=len(scores) > 1)
         if self.notes["outcome_unmatched"] and not self._matched:
             raise InputError(
                 "No id of the `[outcomes]` source is among the scored rows. Check `columns.id` and "
                 "`outcomes.id`, and that both write ids the same way, leading zeros included."
             )
+
+    def _latest_score(self, shares: Shares) -> datetime | None:
+        latest = (rows.select(_time.filter(_time < self.as_of).max()).item() for rows, *_ in shares("id", "time"))
+        return max(filter(None, latest), default=None)
+
+    def _of_shares(self, shares: Shares, several_files: bool) -> Iterator[pl.DataFrame]:
+        # A row with no real time stays, to be counted as invalid.
+        is_due = ((_time < self.as_of) | ~is_dated(_time.dt.date())).fill_null(True)
+        latest = self._latest_score(shares) if drops_repeats(self.settings) else None
+        for rows, *known in shares():
+            rows = rows.filter(is_due)
+            if drops_repeats(self.settings):
+                days = rows.group_by(day=_time.dt.date()).len().filter(is_dated(pl.col("day")))
+                self.days_before_repeats.update(dict(days.rows()))
+                self.unfinished[STILL_SCORED].update(still_scored(rows, latest))
+            elif self.settings.repeats.keep and several_files:
+                _refuse_rows_in_two_files(rows)
+            self.notes["id_missing"] += rows["id"].null_count()
+            outcome_rows = known[0].drop("file") if known else None
+            cases = self._cases(rows, outcome_rows)
+            if self.settings.model.early_days and self.settings.repeats.keep in ("highest", "last"):
+                cases = with_first_scores(cases, self._by_first_score()._cases(rows, outcome_rows))
+            # A case belongs to the period of its first score, which later scores cannot move.
+            yield cases.with_columns(time=pl.coalesce(f"^{CASE_TIME}$", "time"))
 
     def _cases(self, rows: pl.DataFrame, known: pl.DataFrame | None) -> pl.DataFrame:
         source = self.settings.outcomes
@@ -108,8 +111,7 @@ class Cases:
         if through := source.complete_through:
             return FeedEnd(min(self.as_of - timedelta(days=1), through) + timedelta(days=1))
         if source.event_time:
-            scores, events = shares.undivided(_SCORED, "id", "time"), shares.undivided(_KNOWN, "id", "event")
-            return feed_end(scores, events, self.settings.horizon_days, self.as_of, self.complete_until)
+            return feed_end(shares("id", "time", "event"), self.settings.horizon_days, self.as_of, self.complete_until)
         return FeedEnd(self.as_of)
 
     def _joined(self, rows: pl.DataFrame, known: pl.DataFrame, source: Outcomes) -> pl.DataFrame:

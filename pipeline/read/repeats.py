@@ -17,6 +17,7 @@ _id = pl.col("id")
 _time = pl.col("time")
 # Of a case with several scores, the time of its first.
 CASE_TIME = "case_time"
+_ROW, _CASE = "row number", "case number"
 # What to sort by, and whether from high to low.
 _Order = tuple[pl.Expr, bool]
 
@@ -32,8 +33,10 @@ def one_each(rows: pl.DataFrame, settings: Settings) -> pl.DataFrame:
         return rows
     if key == ["id"] and rows["id"].drop_nulls().n_unique() == rows["id"].count():
         return rows
-    is_repeated = rows.select((pl.len().over(key) > 1) & _id.is_not_null()).to_series()
-    repeated = rows.filter(is_repeated)
+    # Numbers are much quicker to group by than ids that are text.
+    numbered = rows.with_row_index(_ROW).with_columns(pl.col(_ROW).min().over(key).alias(_CASE)).drop(_ROW)
+    is_repeated = numbered.select((pl.len().over(_CASE) > 1) & _id.is_not_null()).to_series()
+    repeated = numbered.filter(is_repeated)
     if repeated.is_empty():
         return rows
     if keep is None:
@@ -42,14 +45,13 @@ def one_each(rows: pl.DataFrame, settings: Settings) -> pl.DataFrame:
             '`repeats.keep` to "first", "last" or "highest", or to "all" if each row is a case.'
         )
     of_first = [name for name in rows.columns if name in _of_the_case(settings)]
-    first = _sorted(repeated, [(_time.is_null(), False), (_time, False)], of_first).unique(key, keep="first")
-    chosen = _sorted(repeated, _best_first(rows, settings), _of_a_score(rows, settings))
+    first = repeated.select(*of_first, _time.alias(CASE_TIME))[_best(repeated, [(_time, False)], of_first)]
+    best = _best(repeated, _best_first(rows, settings), _of_a_score(rows, settings))
     if "outcome" in rows.columns:
-        chosen = chosen.with_columns(_outcome_columns(rows, settings))
+        repeated = repeated.with_columns(_outcome_columns(rows, settings))
     if "treated" in rows.columns:
-        chosen = chosen.with_columns(pl.col("treated").max().over(key))
-    chosen = chosen.unique(key, keep="first").drop(of_first)
-    chosen = chosen.join(first.select(*key, *of_first, _time.alias(CASE_TIME)), on=key, nulls_equal=True)
+        repeated = repeated.with_columns(pl.col("treated").max().over(_CASE))
+    chosen = repeated.drop(_CASE, *of_first)[best].hstack(first)
     return pl.concat([rows.filter(~is_repeated), chosen], how="diagonal")
 
 
@@ -73,7 +75,7 @@ def foresaw_event(rows: pl.DataFrame, settings: Settings) -> pl.Expr:
 
 def _outcome_columns(rows: pl.DataFrame, settings: Settings) -> list[pl.Expr]:
     """From all the scores that could have stood for the case, so that it cannot matter which of them does."""
-    rivals = case_key(rows) if settings.repeats.keep == "highest" else [*case_key(rows), "time"]
+    rivals = [_CASE] if settings.repeats.keep == "highest" else [_CASE, "time"]
     columns = [pl.col("outcome").max().over(rivals), pl.col("^event$").min().over(rivals)]
     if FOLLOW_UP in rows.columns:
         # The longest is the first score's. Without a table of events, it must still tell a positive as one.
@@ -93,10 +95,17 @@ def _best_first(rows: pl.DataFrame, settings: Settings) -> list[_Order]:
     return [valid_first, *by_rule[str(settings.repeats.keep)]]
 
 
-def _sorted(rows: pl.DataFrame, orders: list[_Order], then_by: list[str]) -> pl.DataFrame:
-    """Ties are told apart by further columns, so that the rows' order cannot show."""
-    keys, descending = zip(*orders, *((pl.col(name).cast(pl.String), False) for name in then_by), strict=True)
-    return rows.sort(keys, descending=descending, nulls_last=True)
+def _best(rows: pl.DataFrame, orders: list[_Order], then_by: list[str]) -> pl.Series:
+    """For each case in turn, the place of its row that would be sorted first, with nulls last.
+
+    Ties are told apart by further columns, so that the rows' order cannot show.
+    """
+    needed = {*then_by, *(name for value, _ in orders for name in value.meta.root_names())}
+    rivals = rows.select(_CASE, *needed).with_row_index(_ROW)
+    for value, descending in orders:
+        rivals = rivals.filter(value.eq_missing((value.max() if descending else value.min()).over(_CASE)))
+    in_order = rivals.sort(_CASE, *(pl.col(name).cast(pl.String) for name in then_by), nulls_last=True)
+    return in_order.filter(pl.col(_CASE).is_first_distinct())[_ROW]
 
 
 def _risk(settings: Settings) -> pl.Expr:

@@ -3,7 +3,9 @@
 import math
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import IO
 
 import polars as pl
@@ -12,7 +14,7 @@ from ...schemas.errors import FairdriftError
 from ..system.threads import in_threads
 from .faults import Unchecked
 from .gathered import gathered
-from .id_ranges import extent_of, id_ranges
+from .id_ranges import Extent, IdRange, extent_of, id_ranges
 
 # Up to so many rows are joined in memory. More are divided into shares of half as many.
 ROWS_IN_MEMORY = 4_000_000
@@ -25,43 +27,41 @@ def loose_id(dtype: pl.DataType) -> pl.Expr:
     return _id.str.to_lowercase().str.strip_chars_start("0") if dtype == pl.String else _id
 
 
-class Shares:
+# Each call goes through the shares. It gives the rows of each table, with only the columns named, if any are.
+Shares = Callable[..., Iterator[list[pl.DataFrame]]]
+
+
+@contextmanager
+def in_shares(tables: Sequence[Sequence[Unchecked]]) -> Iterator[Shares]:
     """For each share of the ids, the rows that have them in each table's files, checked.
 
     Each file is a query of its own: in one query, polars would keep a reader open for every file.
     """
-
-    def __init__(self, tables: Sequence[Sequence[Unchecked]]) -> None:
-        self._tables = tables
-        self._extents = [list(in_threads(extent_of, files)) for files in tables]
-        self._rows = sum(file.rows for files in self._extents for file in files)
-        self._in_memory: list[pl.DataFrame] = []
-        if self._rows <= ROWS_IN_MEMORY:
-            self._in_memory = [pl.concat(in_threads(_whole, files), how="diagonal", rechunk=True) for files in tables]
-
-    def undivided(self, table: int, *columns: str) -> pl.LazyFrame:
-        """Some columns of all a table's rows, from memory if they are there."""
-        if self._in_memory:
-            return self._in_memory[table].lazy().select(columns)
-        return pl.concat([file.rows.select(columns) for file in self._tables[table]])
-
-    def __iter__(self) -> Iterator[list[pl.DataFrame]]:
-        if self._in_memory:
-            yield self._in_memory
-            return
-        if ranges := id_ranges(self._extents, ROWS_IN_MEMORY // 2, 2 * ROWS_IN_MEMORY):
-            for one in ranges:
-                yield [
-                    pl.concat(map(one.rows_of, files, extents), how="diagonal", rechunk=True)
-                    for files, extents in zip(self._tables, self._extents, strict=True)
-                ]
-            return
-        count = math.ceil(2 * self._rows / ROWS_IN_MEMORY)
+    extents = [list(in_threads(extent_of, files)) for files in tables]
+    rows = sum(file.rows for files in extents for file in files)
+    if rows <= ROWS_IN_MEMORY:
+        whole = [pl.concat(in_threads(_whole, files), how="diagonal", rechunk=True) for files in tables]
+        yield lambda *columns: iter([[table.select(_named(columns)) for table in whole]])
+    elif ranges := id_ranges(extents, ROWS_IN_MEMORY // 2, 2 * ROWS_IN_MEMORY):
+        yield lambda *columns: (
+            [_in_range(one, files, own, columns) for files, own in zip(tables, extents, strict=True)] for one in ranges
+        )
+    else:
+        count = math.ceil(2 * rows / ROWS_IN_MEMORY)
         # Only its owner can read it, and it has no name, so the system clears it however the process ends.
         with tempfile.TemporaryFile() as file:
-            spilled = [_Spilled(files, count, file) for files in self._tables]
-            for number in range(count):
-                yield [table.share(number) for table in spilled]
+            spilled = [_Spilled(files, count, file) for files in tables]
+            yield lambda *columns: ([table.share(number, columns) for table in spilled] for number in range(count))
+
+
+def _named(columns: Sequence[str]) -> pl.Expr:
+    return pl.selectors.by_name(columns, require_all=False) if columns else pl.all()
+
+
+def _in_range(one: IdRange, files: Sequence[Unchecked], extents: list[Extent], columns: Sequence[str]) -> pl.DataFrame:
+    if columns:
+        files = [replace(file, rows=file.rows.select(_named([*columns, *file.markers]))) for file in files]
+    return pl.concat(map(one.rows_of, files, extents), how="diagonal", rechunk=True)
 
 
 def _whole(file: Unchecked) -> pl.DataFrame:
@@ -93,10 +93,10 @@ class _Spilled:
                 f"A large join needs room in {tempfile.gettempdir()}: {error.strerror}. Set TMPDIR to another folder."
             ) from None
 
-    def share(self, number: int) -> pl.DataFrame:
-        pieces = [pl.DataFrame(schema=self._schema)]
+    def share(self, number: int, columns: Sequence[str]) -> pl.DataFrame:
+        pieces = [pl.DataFrame(schema=self._schema).select(_named(columns))]
         for start, length in self._pieces[number]:
             self._file.seek(start)
-            piece = pl.read_ipc(self._file.read(length))
+            piece = pl.scan_ipc(self._file.read(length)).select(_named(columns)).collect()
             pieces.append(piece.cast({name: self._schema[name] for name in piece.columns}))
         return pl.concat(pieces, how="diagonal", rechunk=True)

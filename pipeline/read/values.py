@@ -113,7 +113,8 @@ def _text_of_bytes(values: pl.Expr) -> pl.Expr:
 
 def _plain_ids(ids: pl.Series) -> pl.Series:
     """1 for 1.0, and a UUID as its digits in lower case."""
-    ids = ids.str.replace(_WHOLE, "$1")
+    if ids.str.contains_any([".0", ",0"]).any():
+        ids = ids.str.replace(_WHOLE, "$1")
     is_uuid = ids.str.contains(_UUID).fill_null(False)
     if not is_uuid.any():
         return ids

@@ -76,7 +76,8 @@ def _centre_and_spread(cases: Array, log_odds: Array) -> tuple[Array, Array]:
     def at(place: Array) -> Array:
         return np.take_along_axis(z, place.argmax(-1)[..., None], -1)[..., 0]
 
-    lower, median, upper = (at(reached >= part * total) for part in (0.25, 0.5, 0.75))
+    # A sum of weights that just reaches a quartile must do so in whatever order they were added.
+    lower, median, upper = (at(reached >= (part - 1e-9) * total) for part in (0.25, 0.5, 0.75))
     spread = np.abs(np.where(upper != lower, upper - lower, at(reached >= total) - at(reached > 0)))
     return median, np.where(spread > 0, spread, 1)
 

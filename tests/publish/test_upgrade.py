@@ -13,7 +13,7 @@ import duckdb
 import polars as pl
 import psycopg
 import pytest
-from fairdrift.pipeline.publish import output
+from fairdrift.pipeline.publish import blank, output
 from fairdrift.schemas.frames import from_records
 from fairdrift.schemas.tables import MODEL, TABLES, Column, Table
 from fairdrift.sql import View, views
@@ -38,6 +38,7 @@ def grown(monkeypatch):
     model, *others = TABLES["detectable"].columns
     monkeypatch.setitem(TABLES, "detectable", replace(TABLES["detectable"], columns=(model, WARD, BEDS, *others)))
     monkeypatch.setitem(TABLES, "wards", Table("A new table.", key=("model", "ward"), columns=(MODEL, WARD)))
+    monkeypatch.setattr(blank, "_made", blank._made.__wrapped__)
     fleet = views()["fleet"]
     monkeypatch.setitem(views(), "fleet", View(fleet.grain, f"select 7 as floors, * from ({fleet.query}) as fleet"))
 

@@ -301,3 +301,26 @@ def test_a_join_in_shares_takes_files_that_differ_in_their_columns(project, monk
     monkeypatch.setattr("fairdrift.pipeline.read.shares.ROWS_IN_MEMORY", 2000)
     project.configure(columns={**BY_ID, "inputs": ["ward"]}, outcomes={"path": "labels.parquet", "label": "died"})
     assert_same(project.run(), unjoined, [*FIGURES, "inputs"])
+
+
+@pytest.mark.parametrize("ids", [ROW // 3, pl.format("stay {}", ROW // 3)], ids=["in ranges", "in a temporary file"])
+def test_repeats_and_a_late_feed_of_events_give_the_same_in_shares(project, monkeypatch, ids):
+    rows = FRAME.with_columns(id=ids)
+    events = rows.filter(died=1).select("id", onset=TIME + pl.duration(days=1 + ROW % 9))
+    # Of the last weeks' events, few have been entered.
+    events = events.filter((pl.col("onset") < date(2023, 6, 5)) | (pl.col("onset") < month(6)) & (ROW % 8 == 0))
+    (project.folder / "events").mkdir()
+    for number, part in enumerate(events.iter_slices(200)):
+        part.write_parquet(project.folder / "events" / f"{number}.parquet")
+    sections = {
+        "columns": BY_ID,
+        "model": {"outcome_horizon_days": 10},
+        "repeats": {"keep": "highest"},
+        "outcomes": {"path": "events", "event_time": "onset"},
+    }
+    at_once = tables_of(rows.drop("died"), outcomes_frame=events, **sections)
+    monkeypatch.setattr("fairdrift.pipeline.read.shares.ROWS_IN_MEMORY", 3000)
+    in_shares = project.write(rows.drop("died")).configure(**sections).run()
+    assert_same(in_shares, at_once, [*FIGURES, "data_quality", "coverage"])
+    through = in_shares["runs"]["events_complete_through"].item()
+    assert through == at_once["runs"]["events_complete_through"].item() < date(2023, 6, 12)
