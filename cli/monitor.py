@@ -48,10 +48,10 @@ def run(
     if not configs:
         raise InputError("Name a settings file: `fairdrift run monitor.toml`. `fairdrift init DATA` writes one.")
     day = day_of(as_of, "--as-of") if as_of else None
-    from ..pipeline.publish.blank import make_blank_file_meanwhile
+    from ..pipeline.publish.blank import define_meanwhile
 
     # The imports that follow leave a core idle.
-    make_blank_file_meanwhile()
+    define_meanwhile()
     with progress() as tell:
         result = _direct(configs, day, full, tell) if direct else _through_prefect(configs, day, full, tell)
     show_result(result, details)

@@ -1,10 +1,9 @@
 """A DuckDB file with the tables, views and comments, and no rows. Every published database starts as a copy."""
 
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from contextlib import suppress
 from pathlib import Path
-from threading import Lock
+from threading import Lock, Thread
 
 import duckdb
 
@@ -18,6 +17,7 @@ _STORAGE_VERSION = "v1.0.0"
 # Small blocks nearly halve a small file.
 _BLOCK_BYTES = 65_536
 _making = Lock()
+_kept: list[bytes] = []
 
 
 def define(connection: duckdb.DuckDBPyConnection) -> None:
@@ -30,25 +30,25 @@ def define(connection: duckdb.DuckDBPyConnection) -> None:
     connection.execute(";\n".join(comments))
 
 
-def blank_file() -> bytes:
+def write_blank(path: Path) -> None:
+    """Defining takes a tenth of a small run, so a process does it once and keeps the bytes."""
     with _making:
-        return _made()
-
-
-def make_blank_file_meanwhile() -> None:
-    """It takes a tenth of a small run. A failure comes again when the file is needed."""
-    pool = ThreadPoolExecutor(1)
-    pool.submit(blank_file)
-    pool.shutdown(wait=False)
-
-
-@cache
-def _made() -> bytes:
-    options = f"storage_version {literal(_STORAGE_VERSION)}, block_size {_BLOCK_BYTES}"
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "blank.duckdb"
+        if _kept:
+            path.write_bytes(_kept[0])
+            return
+        options = f"storage_version {literal(_STORAGE_VERSION)}, block_size {_BLOCK_BYTES}"
         with connect() as connection:
             connection.execute(f"attach {literal(str(path))} as blank ({options}); use blank; begin")
             define(connection)
             connection.execute("commit; checkpoint blank")
-        return path.read_bytes()
+        _kept.append(path.read_bytes())
+
+
+def define_meanwhile() -> None:
+    """On another thread. If that fails, as without a temporary folder, it is done when the output is written."""
+
+    def aside() -> None:
+        with suppress(OSError, duckdb.Error), tempfile.TemporaryDirectory() as folder:
+            write_blank(Path(folder) / "blank.duckdb")
+
+    Thread(target=aside).start()

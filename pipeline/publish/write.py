@@ -10,7 +10,7 @@ import polars as pl
 
 from ...schemas.errors import FairdriftError
 from ..system.database import connect, literal, quote
-from .blank import blank_file
+from .blank import write_blank
 
 # Trying these takes a sixth of the writing, and saves a tenth of the size.
 _SLOW_COMPRESSIONS = "fsst,alp,alprd,rle"
@@ -25,7 +25,7 @@ def write_database(path: Path, tables: Mapping[str, pl.DataFrame]) -> None:
     pieces = [(name, rows) for name, frame in tables.items() for rows in frame.iter_slices(_INSERTED_AT_ONCE)]
     rounds = [rows // _HELD_AT_ONCE for rows in accumulate(rows.height for _, rows in pieces)]
     try:
-        path.write_bytes(blank_file())
+        write_blank(path)
         for _, own in groupby(zip(rounds, pieces, strict=True), itemgetter(0)):
             _append(path, [piece for _, piece in own])
     except (OSError, duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:

@@ -157,3 +157,9 @@ def test_a_closed_pipe_does_not_hide_the_exit_status(project):
     with subprocess.Popen([*COMMAND, *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 3)
+
+
+def test_a_run_needs_no_temporary_folder(project, monkeypatch):
+    monkeypatch.setattr("fairdrift.pipeline.publish.blank._kept", [])
+    monkeypatch.setattr("tempfile.tempdir", str(project.folder / "absent"))
+    assert project.write().run()["metrics"].height

@@ -38,7 +38,7 @@ def grown(monkeypatch):
     model, *others = TABLES["detectable"].columns
     monkeypatch.setitem(TABLES, "detectable", replace(TABLES["detectable"], columns=(model, WARD, BEDS, *others)))
     monkeypatch.setitem(TABLES, "wards", Table("A new table.", key=("model", "ward"), columns=(MODEL, WARD)))
-    monkeypatch.setattr(blank, "_made", blank._made.__wrapped__)
+    monkeypatch.setattr(blank, "_kept", [])
     fleet = views()["fleet"]
     monkeypatch.setitem(views(), "fleet", View(fleet.grain, f"select 7 as floors, * from ({fleet.query}) as fleet"))
 
