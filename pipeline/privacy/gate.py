@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from threading import Lock
 
 import numpy as np
 
@@ -12,10 +13,10 @@ from ..cube.slices import Slice, Slices
 from ..cube.timeline import Timeline, Window
 from ..stats.arrays import POSITIVE, UNKNOWN, Array
 from ..system.caching import cached_property
-from .bands import withheld_bands
-from .divisions import slice_pattern, strata_pattern
+from .divisions import slice_pattern
 from .pattern import Boundaries, Pattern, is_small
 from .strict import strictly_hidden
+from .within import Rule, bands_rule, strata_rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,9 @@ class Gate:
     # Where there is care, by [slice, period, treated, flag], and by [slice, period, class, what touched the case].
     care: Array | None = None
     touched: Array | None = None
-    _strata_patterns: dict[str, tuple[Pattern, Array]] = field(default_factory=dict, init=False)
+    _strata_rules: dict[str, Rule] = field(default_factory=dict, init=False)
+    # Runs of slices ask at once, on threads, and a rule is slow to find.
+    _finding: Lock = field(default_factory=Lock, init=False)
 
     def withholds(self, windows: Sequence[Window], outcomes: bool) -> Array:
         """By [slice, window]: whether figures of outcomes, or else those of the scores alone, are withheld."""
@@ -93,13 +96,7 @@ class Gate:
         # The strict level gives none: they are counts within a slice, like those that it protects.
         withheld = np.repeat(of_slices[..., None] | self.privacy.strict, len(strata), axis=-1)
         if column in self.strata:
-            if column not in self._strata_patterns:
-                cases = self.strata[column] * self.timeline.usable[:, None]
-                self._strata_patterns[column] = strata_pattern(
-                    self._of_scores, cases, self.slices, self.slices.families
-                )
-            pattern, series = self._strata_patterns[column]
-            withheld |= pattern.withholds(self.timeline.weights(windows))[series].swapaxes(1, 2)
+            withheld |= self._strata_rule(column)(self.timeline.weights(windows))
         # Where the column is also a group or the segment, a stratum's share would give a slice's size.
         slices = self.slices
         segment_of = np.array([one.segment for one in slices])
@@ -112,6 +109,13 @@ class Gate:
                     if slices[part].segment in strata:
                         withheld[row, :, strata.index(slices[part].segment)] |= of_slices[part]
         return withheld
+
+    def _strata_rule(self, column: str) -> Rule:
+        with self._finding:
+            if column not in self._strata_rules:
+                cases = self.strata[column] * self.timeline.usable[:, None]
+                self._strata_rules[column] = strata_rule(self._of_scores, cases, self.slices, self.overlaps)
+            return self._strata_rules[column]
 
     def withholds_leads(self, windows: Sequence[Window]) -> Array:
         """By [slice, window]. A lead time is about the flagged positives alone."""
@@ -152,7 +156,7 @@ class Gate:
 
         def withheld(of_slices: Pattern, by_band: Array) -> Array:
             usable = by_band * self.timeline.usable[:, None]
-            return withheld_bands(of_slices, usable, self.slices, self.overlaps, weights)
+            return bands_rule(of_slices, usable, self.slices, self.overlaps)(weights)
 
         if self.withholds_curves:
             everything = np.ones((len(cases), len(windows), cases.shape[2]), bool)

@@ -7,6 +7,7 @@ whole blocks. `cover.py` sees to what one series says about another.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -67,9 +68,11 @@ class Pattern:
         """By [series, window], from which periods each window takes, by [window, period]."""
         withheld = self.hidden @ windows.T > 0
         series, first, second = self.links(np.arange(len(self.cases)))
-        for row in np.unique(series):
-            own = series == row
-            withheld[row] |= (windows[:, first[own]] != windows[:, second[own]]).any(1)
+        takes = windows.T > 0
+        # Each series' links stand together.
+        rows, starts = np.unique(series, return_index=True)
+        for row, (start, end) in zip(rows, pairwise([*starts, series.size]), strict=True):
+            withheld[row] |= (takes[first[start:end]] != takes[second[start:end]]).any(0)
         return withheld
 
     def links(self, rows: Array) -> tuple[Array, Array, Array]:

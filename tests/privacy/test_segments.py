@@ -78,7 +78,9 @@ def strata_of(tables, column):
 
 @pytest.mark.parametrize("seed", range(230, 233))
 @pytest.mark.parametrize("column", "ac")
-def test_nor_from_the_strata_of_another_column_or_of_the_segment_itself(seed, column):
+@pytest.mark.parametrize("most_searched", [150, 0], ids=["searched", "too sparse to search"])
+def test_nor_from_the_strata_of_another_column_or_of_the_segment_itself(seed, column, most_searched, monkeypatch):
+    monkeypatch.setattr("fairdrift.pipeline.privacy.within._MOST_SEARCHED", most_searched)
     rows = with_third_column(seed)
     tables = tables_for(rows, MONTHS, columns=BY_SITE | {"case_mix": [column]})
     assert recovered(rows, tables, "a", strata_of(tables, column)) == 0

@@ -81,7 +81,9 @@ def test_figures_of_outcomes_are_not_about_the_few_that_have_one(seed):
 
 
 @pytest.mark.parametrize("seed", range(59, 67))
-def test_no_small_stratum_follows_from_the_shares_of_the_others(seed):
+@pytest.mark.parametrize("most_searched", [150, 0], ids=["searched", "too sparse to search"])
+def test_no_small_stratum_follows_from_the_shares_of_the_others(seed, most_searched, monkeypatch):
+    monkeypatch.setattr("fairdrift.pipeline.privacy.within._MOST_SEARCHED", most_searched)
     rows = generated(seed)
     tables = tables_for(rows, columns={"groups": ["b"], "case_mix": ["a"]})
     of_everyone = pl.col("attribute") == "(all)"
