@@ -10,10 +10,11 @@ from ...schemas.settings import Settings
 from .counts import Counts
 from .tallies import DAYS, INPUTS, STRATA, TALLIES
 
-# What each of these adds to the memory of a slice's period, rounded up from runs of 150 slices over 104 weeks.
+# What each of these adds to the memory of a slice's period, in round figures, from runs over 104 weeks.
 _A_FURTHER_CUBE = 1 / 2
 _AN_INPUT = 1 / 10
-_A_BAND_OR_STRATUM = 1 / 50
+_A_BAND = 1 / 50
+_A_STRATUM = 1 / 100
 
 
 def refuse_too_large(shapes: Iterable[tuple[int, int]], counts: Counts, settings: Settings) -> None:
@@ -21,8 +22,9 @@ def refuse_too_large(shapes: Iterable[tuple[int, int]], counts: Counts, settings
     scorings = [settings.scoring(version) for version in (None, *settings.versions)]
     further_cubes = max(len(one.tiers) for one in scorings) + len(settings.model.early_days)
     further_cubes += settings.has_unequal_cases + bool(settings.columns.segment)
-    bands_and_strata = max(len(one.bands) for one in scorings) + counts[STRATA].n_unique(["column", "stratum"])
-    size = 1 + _A_FURTHER_CUBE * further_cubes + _A_BAND_OR_STRATUM * bands_and_strata + _of_inputs(settings)
+    size = 1 + _A_FURTHER_CUBE * further_cubes + _of_inputs(settings)
+    size += _A_BAND * max(len(one.bands) for one in scorings)
+    size += _A_STRATUM * counts[STRATA].n_unique(["column", "stratum"])
     _refuse_beyond(MAX_SLICE_PERIODS / size, shapes)
 
 

@@ -22,7 +22,7 @@ FRAME = SMALL.frame().with_columns(w=1.0, half=(pl.int_range(pl.len()) % 2).cast
         ({"columns": {"version": "half"}}, 2, 1),
         ({"columns": {"segment": "half"}}, 3, 1.5),
         ({"columns": {"weight": "w"}, "model": {"tiers": {"low": 0.1, "high": 0.5}}}, 1, 2.5),
-        ({"columns": {"inputs": ["half"], "case_mix": ["site"]}, "model": {"score_bands": [0.1, 0.2, 0.4]}}, 1, 1.2),
+        ({"columns": {"inputs": ["half"], "case_mix": ["site"]}, "model": {"score_bands": [0.1, 0.2, 0.4]}}, 1, 1.18),
     ],
 )
 def test_slices_times_periods_add_up_and_count_for_more_with_each_feature(monkeypatch, sections, cubes, each):
