@@ -12,7 +12,7 @@ from ...schemas.names import FEWEST_TO_TELL_TWINS, STILL_SCORED, STILL_WATCHED
 from ...schemas.rows import DAYS_SEEN, is_dated
 from ...schemas.settings import Settings
 from ...schemas.sources import Outcomes
-from .events import Events
+from .events import Events, midnight_is_a_day
 from .faults import Unchecked
 from .feed_end import FeedEnd, feed_end
 from .first_scores import with_first_scores
@@ -51,6 +51,7 @@ class Cases:
     # With a repeat rule, the rows of each day before it chose among them.
     days_before_repeats: Counter[date] = field(default_factory=Counter)
     _matched: int = 0
+    _midnight_is_a_day: bool = True
 
     def batches(self, scores: list[Unchecked], outcomes: list[Unchecked]) -> Iterator[pl.DataFrame]:
         id_types = {file.rows.collect_schema()["id"] for file in (*scores, *outcomes)}
@@ -60,6 +61,8 @@ class Cases:
             source = self.settings.outcomes
             if source and outcomes and not source.label:
                 self.feed_end = self._feed_end(source, shares)
+            if source and outcomes and source.event_time:
+                self._midnight_is_a_day = midnight_is_a_day((known for _, known in shares("id", "event")), self.as_of)
             yield from self._of_shares(shares, several_files=len(scores) > 1)
         if self.notes["outcome_unmatched"] and not self._matched:
             raise InputError(
@@ -130,7 +133,8 @@ class Cases:
         else:
             known_until = datetime.combine(self.feed_end.complete_until if self.feed_end else self.as_of, time())
             still_watched = self.unfinished[STILL_WATCHED]
-            cases = Events(self.settings, source, known_until, self.notes, still_watched).cases(rows, matched)
+            events = Events(self.settings, source, known_until, self._midnight_is_a_day, self.notes, still_watched)
+            cases = events.cases(rows, matched)
         return cases
 
     @staticmethod

@@ -1,6 +1,7 @@
 """Outcomes from a table of events: whether one fell within the horizon of a case's scores, and when."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
@@ -18,6 +19,21 @@ _id = pl.col("id")
 _time = pl.col("time")
 _event = pl.col("event")
 _first_time = pl.coalesce(f"^{CASE_TIME}$", "time")
+_is_midnight = _event.dt.time() == time()
+# Midnight is a time like the others unless it is over so many times as common as any of them.
+_COMMONER = 2
+
+
+def midnight_is_a_day(events: Iterable[pl.DataFrame], as_of: date) -> bool:
+    """Whether events at midnight are known only by their day, and are not just some of a feed that is timed."""
+    heard = (some.filter(_event < as_of, is_dated(_event.dt.date())) for some in events)
+    by_share = pl.concat(some.group_by(at=_event.dt.time()).len() for some in heard)
+    by_time = by_share.group_by("at").agg(pl.col("len").sum())
+    is_midnight, number = pl.col("at") == time(), pl.col("len")
+    at_midnight, at_most = by_time.select(
+        number.filter(is_midnight).sum(), others=number.filter(~is_midnight).max()
+    ).row(0)
+    return at_midnight > _COMMONER * (at_most or 0)
 
 
 @dataclass(frozen=True)
@@ -26,6 +42,7 @@ class Events:
     source: Outcomes
     # The start of the first day for which the feed is not complete.
     known_until: datetime
+    midnight_is_a_day: bool
     # Where the rows that are set aside are noted, by rule.
     notes: Counter[str]
     # Where the cases that only a later score's horizon keeps open are noted, by their first day.
@@ -39,9 +56,9 @@ class Events:
     def _after_score(self) -> pl.Expr:
         """Whether the event can have followed the score, by at least the lead."""
         lead = timedelta(hours=self.source.min_lead_hours)
-        # An event at midnight is one known only by its day: it may fall at any time in that day.
+        # An event that is known only by its day may fall at any time in that day.
         end_of_day = _event + timedelta(days=1, microseconds=-1)
-        latest = pl.when(_event.dt.time() == time()).then(end_of_day).otherwise(_event)
+        latest = pl.when(_is_midnight & self.midnight_is_a_day).then(end_of_day).otherwise(_event)
         return latest >= _time + lead if lead else latest > _time
 
     def cases(self, rows: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:

@@ -111,6 +111,14 @@ def test_an_event_known_only_by_its_day_may_follow_a_score_of_that_day():
     assert with_events([("a", 10, 0.5), ("b", 10, 0.5)], [("a", 9.5), ("b", 8.5)])[0] == (2, 1, 2)
 
 
+@pytest.mark.parametrize(("at_midnight", "positives"), [(1, 2), (4, 2), (5, 7)])
+def test_midnight_is_a_time_like_the_others_unless_it_is_far_commoner(at_midnight, positives):
+    # All are scored at noon. Two events come that evening, and the others at the midnight before.
+    scores = [(str(key), 10, 0.5) for key in range(10)]
+    events = [("8", 10.25), ("9", 10.25), *((str(key), 9.5) for key in range(at_midnight))]
+    assert with_events(scores, events)[0][1] == positives
+
+
 def test_scores_and_events_in_different_zones_are_compared_as_instants():
     scores = FRAME.with_columns(TIME.dt.replace_time_zone("UTC"))
     events = scores.filter(died=1).select("id", at=(TIME + timedelta(hours=2)).dt.convert_time_zone("America/New_York"))
