@@ -17,6 +17,7 @@ app = App(
     version=lambda: version("fairdrift"),
     default_parameter=Parameter(negative=()),
     result_action="return_value",
+    suppress_keyboard_interrupt=False,
 )
 for order, command in enumerate(
     (
@@ -42,13 +43,18 @@ app.command(alerts.app)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """0 done; 1 something failed; 2 bad settings or input; 3 an open alert reached `--fail-on`."""
+    """0 done; 1 something failed; 2 bad settings or input; 3 an open alert reached `--fail-on`; 130 interrupted."""
     try:
         return app(arguments, exit_on_error=False) or 0
     except CycloptsError:
         return InputError.exit_status
     except BrokenPipeError:
         return 0
+    except KeyboardInterrupt:
+        print(
+            "fairdrift: interrupted. Each file is whole, as it was or as new. Run it again to finish.", file=sys.stderr
+        )
+        return 130
     except (FairdriftError, OSError) as error:
         print(f"fairdrift: {safe_message(error)}", file=sys.stderr)
         return getattr(error, "exit_status", 1)

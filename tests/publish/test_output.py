@@ -163,3 +163,14 @@ def test_a_run_needs_no_temporary_folder(project, monkeypatch):
     monkeypatch.setattr("fairdrift.pipeline.publish.blank._kept", [])
     monkeypatch.setattr("tempfile.tempdir", str(project.folder / "absent"))
     assert project.write().run()["metrics"].height
+
+
+def test_an_interrupted_run_says_so_and_leaves_the_last_output(project, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    before = project.write().run()
+    monkeypatch.setattr("fairdrift.pipeline.publish.output.write_report", interrupt)
+    outcome = project.attempt()
+    assert outcome.status == 130 and "interrupted" in outcome.err
+    assert project.tables()["runs"].height == before["runs"].height == 1
