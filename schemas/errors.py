@@ -81,11 +81,11 @@ _LESS_TO_HOLD = (
 
 
 def too_many_slice_periods(found: int, limit: int) -> InputError:
-    further = "tiers, early reads, inputs, score bands, strata, segments, weights or follow-up"
-    lowered = f" Without {further} it is {MAX_SLICE_PERIODS:,}." * (limit < MAX_SLICE_PERIODS)
+    features = "tiers, early reads, inputs, score bands, strata, segments, weights and follow-up"
+    lowered = f" Or use fewer {features}: with none, the limit is {MAX_SLICE_PERIODS:,}." * (limit < MAX_SLICE_PERIODS)
     return InputError(
         f"The slices times the periods, over all versions and segments, are at least {found:,}, and the limit is "
-        f"{limit:,}.{lowered} {_LESS_TO_HOLD}"
+        f"{limit:,}. {_LESS_TO_HOLD}{lowered}"
     )
 
 

@@ -35,6 +35,16 @@ def test_slices_times_periods_add_up_and_count_for_more_with_each_feature(monkey
         tables_of(FRAME, **sections)
 
 
+def test_the_stop_while_counting_takes_a_subgroups_spellings_as_one(project, monkeypatch):
+    spelt = FRAME.with_columns(
+        sex=pl.when(pl.col("half") == "0").then(pl.col("sex").str.to_lowercase()).otherwise("sex")
+    )
+    monkeypatch.setattr("fairdrift.pipeline.count.room.MAX_SLICE_PERIODS", 3 * 6)
+    assert project.write(spelt).run()["coverage"].height == 3 * 6
+    monkeypatch.setattr("fairdrift.pipeline.count.room.MAX_SLICE_PERIODS", 3 * 2)
+    assert "are at least 9," in project.attempt("--full").err
+
+
 def test_too_many_bins_are_refused_before_any_cube_is_built(project, monkeypatch):
     monkeypatch.setattr("fairdrift.pipeline.count.room.MAX_BIN_CELLS", 1000)
     monkeypatch.delattr(Assembly, "cube")
@@ -44,7 +54,9 @@ def test_too_many_bins_are_refused_before_any_cube_is_built(project, monkeypatch
 
 def test_the_bins_of_one_period_s_files_are_not_added_up(monkeypatch):
     def file_of(number):
-        return Counts({"days": pl.DataFrame({"period": [month(number)]}), "scores": pl.DataFrame({"bin": range(10)})})
+        days = pl.DataFrame({"period": [month(number)]})
+        cells = pl.DataFrame({"bin": range(10)}).with_columns(version=pl.lit("1"), attribute=pl.lit("sex"))
+        return Counts({"days": days, "scores": cells.with_columns(subgroup=pl.lit("F"), period=month(number))})
 
     monkeypatch.setattr("fairdrift.pipeline.count.room.MAX_BIN_CELLS", 20)
     cells = Room(load_settings(settings_for(SMALL, 3)))
