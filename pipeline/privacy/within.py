@@ -25,8 +25,9 @@ Rule = Callable[[Array], Array]
 
 
 def _can_be_searched(family: Family, cases: Array, limit: int) -> bool:
-    ever_small = is_small(cases[family.rows], limit).any(1)
-    return ever_small.any(0).sum() + ever_small.any(1).sum() <= _MOST_SEARCHED
+    small = is_small(cases[family.rows], limit)
+    subgroups, strata = small.any((1, 2)).sum(), small.any((0, 1)).sum()
+    return bool(subgroups + strata <= _MOST_SEARCHED)
 
 
 def strata_rule(of_slices: Pattern, cases: Array, slices: Slices, overlaps: Array) -> Rule:
