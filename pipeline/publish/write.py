@@ -12,7 +12,7 @@ from ...schemas.errors import FairdriftError
 from ..system.database import connect, literal, quote
 from .blank import write_blank
 
-# Trying these takes a sixth of the writing, and saves a tenth of the size.
+# Trying these slows the writing, and saves little of the size.
 _SLOW_COMPRESSIONS = "fsst,alp,alprd,rle"
 # Whole row groups of DuckDB's, which its threads compress side by side.
 _INSERTED_AT_ONCE = 4 * 122_880

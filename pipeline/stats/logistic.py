@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from .arrays import Array, dot, share, sum_last_axis
 
@@ -210,20 +211,12 @@ def _fitted(
     log_odds = model.predict(coefficients, rows)
     if offset is not None:
         log_odds += offset[rows]
-    chance = _chance(log_odds)
+    chance = expit(log_odds)
     expected = trials * chance
     # In place, since these are the largest arrays of a fit.
     variance = np.subtract(1, chance, out=chance)
     variance *= expected
     return log_odds, expected, variance
-
-
-def _chance(log_odds: Array) -> Array:
-    """`expit`, in a third of its time: numpy's `exp` takes several numbers at once."""
-    with np.errstate(over="ignore"):
-        odds_against = np.exp(-log_odds)
-    odds_against += 1
-    return np.reciprocal(odds_against, out=odds_against)
 
 
 def _information(model: _Design, variance: Array, rows: _Rows) -> Array:
