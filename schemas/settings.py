@@ -330,6 +330,11 @@ class Settings(Section):
         return bool(self.columns.follow_up_days or self.columns.follow_up_end)
 
     @property
+    def scorings(self) -> list[Scoring]:
+        """That of `[model]`, and then each declared version's."""
+        return [self.scoring(version) for version in (None, *self.versions)]
+
+    @property
     def has_unequal_cases(self) -> bool:
         """Whether a case can count for more or less than one, by its weight or because it was lost."""
         return self.has_weights or self.has_follow_up

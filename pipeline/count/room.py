@@ -26,7 +26,7 @@ def refuse_too_large(shapes: Iterable[tuple[int, int]], counts: Counts, settings
 
 def _size(settings: Settings) -> float:
     """How many plain ones a slice's period counts for."""
-    scorings = [settings.scoring(version) for version in (None, *settings.versions)]
+    scorings = settings.scorings
     further_cubes = max(len(one.tiers) for one in scorings) + len(settings.model.early_days)
     further_cubes += settings.has_unequal_cases + bool(settings.columns.segment)
     bands = max(len(one.bands) for one in scorings)

@@ -91,7 +91,7 @@ class Survey:
 
     def _sample_of_each_version(self, binning: Binning, numeric: set[str]) -> dict[str, pl.DataFrame]:
         settings = self.settings
-        scorings = [settings.scoring(version) for version in (None, *settings.versions)]
+        scorings = settings.scorings
         columns = ["score", *(input_column(settings, name) for name in sorted(settings.columns.inputs))]
         samples: dict[str, pl.DataFrame] = {}
         for batch in self.batches(binning, numeric, pl.any_horizontal(map(self._in_baseline, scorings))):

@@ -131,7 +131,7 @@ def outcome_rows(rows: pl.LazyFrame, source: Outcomes, origin: str, settings: Se
 
 
 def _score_reader(settings: Settings, source: Source) -> Callable[[Field], Reading]:
-    scorings = [settings.scoring(version) for version in (None, *settings.versions)]
+    scorings = settings.scorings
     compared_with = sorted(set(settings.model.no_score).union(*(scoring.compared_with for scoring in scorings)))
     ranges = [(scoring.low, scoring.high) for scoring in scorings]
     return partial(read_score, source=source, exact=compared_with, ranges=ranges)
